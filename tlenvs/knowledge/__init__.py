@@ -1,0 +1,85 @@
+"""Knowledge to transfer: policies, values, dynamics models and demonstrations, on NumPy."""
+
+from tlenvs.knowledge.bundle import Bundle, MissingKnowledge, PolicyValue
+from tlenvs.knowledge.cache import cache_folder
+from tlenvs.knowledge.callables import CallableDynamics, CallablePolicy, CallableQ, CallableValue
+from tlenvs.knowledge.demonstrations import Demonstrations, mix
+from tlenvs.knowledge.dynamics import Dynamics, EnsembleDynamics, Outcome, TableDynamics
+from tlenvs.knowledge.library import (
+    NoTeacher,
+    knowledge_for,
+    load_bundle,
+    shipped_teachers,
+    teacher_cache_path,
+)
+from tlenvs.knowledge.networks import MLP, ConvNetwork, Normalizer, TileCoding
+from tlenvs.knowledge.parts import Part
+from tlenvs.knowledge.policies import (
+    CategoricalPolicy,
+    DeterministicPolicy,
+    DiscretePolicy,
+    GaussianPolicy,
+    GreedyPolicy,
+    Policy,
+    SquashedGaussianPolicy,
+    StateDependentNoisePolicy,
+    TablePolicy,
+)
+from tlenvs.knowledge.spaces import flatten
+from tlenvs.knowledge.values import (
+    DiscreteNetworkQ,
+    DiscreteQ,
+    LinearQ,
+    NetworkQ,
+    NetworkValue,
+    Q,
+    TableQ,
+    TableValue,
+    Value,
+)
+
+__all__ = [
+    "MLP",
+    "Bundle",
+    "CallableDynamics",
+    "CallablePolicy",
+    "CallableQ",
+    "CallableValue",
+    "CategoricalPolicy",
+    "ConvNetwork",
+    "Demonstrations",
+    "DeterministicPolicy",
+    "DiscreteNetworkQ",
+    "DiscretePolicy",
+    "DiscreteQ",
+    "Dynamics",
+    "EnsembleDynamics",
+    "GaussianPolicy",
+    "GreedyPolicy",
+    "LinearQ",
+    "MissingKnowledge",
+    "NetworkQ",
+    "NetworkValue",
+    "NoTeacher",
+    "Normalizer",
+    "Outcome",
+    "Part",
+    "Policy",
+    "PolicyValue",
+    "Q",
+    "SquashedGaussianPolicy",
+    "StateDependentNoisePolicy",
+    "TableDynamics",
+    "TablePolicy",
+    "TableQ",
+    "TableValue",
+    "TileCoding",
+    "Value",
+    "cache_folder",
+    "flatten",
+    "knowledge_for",
+    "load_bundle",
+    "mix",
+    "shipped_teachers",
+    "teacher_cache_path",
+]

@@ -1,0 +1,332 @@
+"""Recorded episodes, one row per step."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, overload
+
+import numpy as np
+from gymnasium import Space, spaces
+from numpy.typing import ArrayLike
+
+from tlenvs.knowledge.parts import Part, require_finite
+from tlenvs.knowledge.policies import Seed
+from tlenvs.knowledge.spaces import indices
+
+_PER_STEP = ("observations", "actions", "rewards", "terminated", "truncated", "reward_features")
+
+
+@dataclass(init=False, eq=False, repr=False)
+class Demonstrations(Part, kind="demonstrations"):
+    """Episodes laid end to end. The arrays are read-only, and each episode's last row is flagged.
+
+    Give `next_observations` (one per step) or `final_observations` (one per episode). Only the
+    latter is kept, which halves the memory; `next_observations` is built when first asked for.
+    A row that the following row does not continue ends its episode as truncated.
+
+    `rewards` is None for reward-free data. `carried_from` names the other domain that the steps
+    were taken in, if any, and `source_rewards` says that the rewards are still that domain's.
+    """
+
+    observations: np.ndarray
+    actions: np.ndarray
+    rewards: np.ndarray | None
+    final_observations: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    reward_features: np.ndarray | None
+    carried_from: str | None
+    source_rewards: bool
+
+    def __init__(
+        self,
+        observations: ArrayLike,
+        actions: ArrayLike,
+        rewards: ArrayLike | None = None,
+        next_observations: ArrayLike | None = None,
+        terminated: ArrayLike | None = None,
+        truncated: ArrayLike | None = None,
+        *,
+        final_observations: ArrayLike | None = None,
+        reward_features: ArrayLike | None = None,
+        carried_from: str | None = None,
+        source_rewards: bool = False,
+    ) -> None:
+        self.observations = _column("observations", observations)
+        steps = len(self.observations)
+        if not steps:
+            raise ValueError("demonstrations need at least one step")
+        self.actions = _column("actions", actions, steps)
+        self.rewards = None if rewards is None else _scalars("rewards", rewards, steps)
+        self.terminated = _flags("terminated", terminated, steps)
+        truncated = _flags("truncated", truncated, steps).copy()
+        if (next_observations is None) == (final_observations is None):
+            raise ValueError("give next_observations or final_observations, and not both")
+        truncated[-1] |= ~self.terminated[-1]
+        if next_observations is not None:
+            following = self._like_observations("next_observations", next_observations, steps)
+            truncated[:-1] |= _differ(following[:-1], self.observations[1:]) & ~self.terminated[:-1]
+            final_observations = following[self.terminated | truncated]
+        self.truncated = _read_only(truncated)
+        self.ends = _read_only(np.flatnonzero(self.terminated | self.truncated) + 1)
+        self.final_observations = self._like_observations(
+            "final_observations", final_observations, len(self.ends)
+        )
+        self.reward_features = (
+            None if reward_features is None else _column("reward_features", reward_features, steps)
+        )
+        self.carried_from, self.source_rewards = carried_from, bool(source_rewards)
+
+    def __len__(self) -> int:
+        """The number of steps."""
+        return len(self.observations)
+
+    def __repr__(self) -> str:
+        text = f"{len(self.ends):,} episodes, {len(self):,} steps"
+        if self.rewards is not None:
+            text += f", mean {'source ' * self.source_rewards}return {self.returns.mean():,.1f}"
+        if self.carried_from:
+            text += f", carried from {self.carried_from}"
+        return f"Demonstrations({text})"
+
+    @cached_property
+    def next_observations(self) -> np.ndarray:
+        following = np.empty_like(self.observations)
+        following[:-1] = self.observations[1:]
+        following[self.ends - 1] = self.final_observations
+        return _read_only(following)
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """Each episode's number of steps."""
+        return _read_only(np.diff(self.ends, prepend=0))
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """Each episode's first row; `ends` holds the row after its last."""
+        return _read_only(self.ends - self.lengths)
+
+    @property
+    def returns(self) -> np.ndarray:
+        """Each episode's undiscounted return."""
+        if self.rewards is None:
+            raise ValueError("these demonstrations have no rewards, and so no returns")
+        return np.add.reduceat(self.rewards, self.starts, dtype=np.float64)
+
+    @property
+    def episodes(self) -> Sequence["Demonstrations"]:
+        """The episodes, each as demonstrations of its own."""
+        return _Episodes(self)
+
+    def replace(self, **changes: Any) -> "Demonstrations":
+        """These demonstrations with some of the constructor's arguments changed."""
+        kept = {field.name: getattr(self, field.name) for field in fields(self)}
+        if "next_observations" in changes:
+            del kept["final_observations"]
+        result = Demonstrations(**kept | changes)
+        result.observation_space, result.action_space = self.observation_space, self.action_space
+        return result
+
+    def select(self, episodes: ArrayLike) -> "Demonstrations":
+        """The episodes with these numbers, in this order, or those where a mask is true."""
+        episodes = np.asarray(episodes)
+        if not episodes.size or (episodes.dtype == bool and not episodes.any()):
+            raise ValueError("select at least one episode")
+        lengths = self.lengths[episodes]
+        moved_by = self.ends[episodes] - lengths.cumsum()
+        return self._rows(np.arange(lengths.sum()) + moved_by.repeat(lengths), episodes)
+
+    def subsample(self, episodes: int, seed: Seed = 0) -> "Demonstrations":
+        """This many whole episodes, chosen at random. For one seed, smaller sets nest in larger."""
+        if not 1 <= episodes <= len(self.ends):
+            raise ValueError(f"episodes must be from 1 to {len(self.ends)}, not {episodes}")
+        return self.select(
+            np.sort(np.random.default_rng(seed).permutation(len(self.ends))[:episodes])
+        )
+
+    def first_steps(self, steps: int) -> "Demonstrations":
+        """The first `steps` rows; an episode that this cuts short ends as truncated."""
+        if not 1 <= steps <= len(self):
+            raise ValueError(f"steps must be from 1 to {len(self)}, not {steps}")
+        last = int(np.searchsorted(self.ends, steps))
+        finals = self.final_observations[: last + 1].copy()
+        if self.ends[last] != steps:
+            finals[last] = self.observations[steps]
+        return self.replace(**self._columns(slice(steps)), final_observations=finals)
+
+    def degrade(
+        self, action_noise: float = 0.0, observation_noise: float = 0.0, seed: Seed = 0
+    ) -> "Demonstrations":
+        """A noisy record of the same episodes; rewards stay those of the true steps.
+
+        `action_noise` is as in `noisy_actions`. `observation_noise` is the standard deviation of
+        Gaussian noise, in units of each entry's own. For a sloppier *demonstrator*, whose steps
+        stay true transitions, use `bundle.record(noise=...)`.
+        """
+        rng = np.random.default_rng(seed)
+        changes = {"actions": noisy_actions(self.actions, self._actions_space(), action_noise, rng)}
+        if observation_noise:
+            if self.observations.dtype.kind != "f" or not 0 < observation_noise < np.inf:
+                raise ValueError("observation_noise must be 0 or more, on float observations")
+            spread = observation_noise * self.observations.std(0)
+            for name in ("observations", "final_observations"):
+                clean = getattr(self, name)
+                changes[name] = (clean + spread * rng.normal(size=clean.shape)).astype(clean.dtype)
+        return self.replace(**changes)
+
+    def mix(self, *others: "Demonstrations") -> "Demonstrations":
+        """All the episodes of these demonstrations and the others, in that order."""
+        return mix([self, *others])
+
+    def check_spaces(self, observation_space: Space, action_space: Space) -> None:
+        for name, space in (("observations", observation_space), ("actions", action_space)):
+            values = getattr(self, name)
+            if values.shape[1:] != space.shape:
+                raise ValueError(
+                    f"the demonstrations' {name} have shape {values.shape[1:]}, which does not fit "
+                    f"{space}; use the spaces of the domain that they were recorded in"
+                )
+            if isinstance(space, spaces.Discrete):
+                indices(values, space.n, space.start, f"the demonstrations' {name}")
+
+    def _actions_space(self) -> Space:
+        """The bundle's action space or, outside a bundle, the range that the actions cover."""
+        if self.action_space is not None:
+            return self.action_space
+        low, high = self.actions.min(0), self.actions.max(0)
+        if self.actions.dtype.kind == "f":
+            return spaces.Box(low, high, low.shape, self.actions.dtype.type)
+        return spaces.MultiDiscrete(high - low + 1, start=low)
+
+    def _columns(self, rows: Any) -> dict[str, np.ndarray]:
+        columns = {name: getattr(self, name) for name in _PER_STEP}
+        return {name: column[rows] for name, column in columns.items() if column is not None}
+
+    def _rows(self, rows: Any, episodes: Any) -> "Demonstrations":
+        finals = self.final_observations[episodes]
+        return self.replace(**self._columns(rows), final_observations=finals)
+
+    def _like_observations(self, name: str, values: Any, rows: int) -> np.ndarray:
+        column = _column(name, values, rows)
+        if column.shape[1:] != self.observations.shape[1:]:
+            raise ValueError(f"{name} have shape {column.shape[1:]}, unlike the observations")
+        return _read_only(column.astype(self.observations.dtype, copy=False))
+
+
+class _Episodes(Sequence[Demonstrations]):
+    def __init__(self, whole: Demonstrations) -> None:
+        self._whole = whole
+
+    def __len__(self) -> int:
+        return len(self._whole.ends)
+
+    @overload
+    def __getitem__(self, index: int) -> Demonstrations: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Demonstrations]: ...
+    def __getitem__(self, index: int | slice) -> Demonstrations | list[Demonstrations]:
+        if isinstance(index, slice):
+            return [self[i] for i in range(len(self))[index]]
+        whole = self._whole
+        return whole._rows(slice(whole.starts[index], whole.ends[index]), [index])
+
+
+def mix(sets: Iterable[Demonstrations]) -> Demonstrations:
+    """All the episodes of several sets, in order. `subsample` each first to set the proportions."""
+    sets = list(sets)
+    shapes = {(each.observations.shape[1:], each.actions.shape[1:]) for each in sets}
+    if len(shapes) != 1:
+        raise ValueError(
+            f"cannot mix demonstrations with observations and actions of shapes {sorted(shapes)}; "
+            "carry them into one domain with bundle.through(mapping)"
+        )
+    if len({each.rewards is None for each in sets}) > 1:
+        raise ValueError("only some sets have rewards; drop them with .replace(rewards=None)")
+    columns: dict[str, Any] = {}
+    for name in (*_PER_STEP, "final_observations"):
+        pieces = [getattr(each, name) for each in sets]
+        whole = (
+            all(piece is not None for piece in pieces) and len({p.shape[1:] for p in pieces}) < 2
+        )
+        columns[name] = np.concatenate(pieces) if whole else None
+    origins = dict.fromkeys(each.carried_from for each in sets if each.carried_from)
+    return sets[0].replace(
+        **columns,
+        carried_from=", ".join(origins) or None,
+        source_rewards=any(each.source_rewards for each in sets),
+    )
+
+
+def random_actions(space: Space, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Actions drawn uniformly; an entry without both limits is drawn from a standard normal."""
+    shape = (count, *(space.shape or ()))
+    if isinstance(space, spaces.Discrete):
+        return space.start + rng.integers(space.n, size=shape)
+    if isinstance(space, spaces.MultiDiscrete):
+        return space.start + rng.integers(space.nvec, size=shape)
+    if isinstance(space, spaces.MultiBinary):
+        return rng.integers(2, size=shape, dtype=np.int8)
+    if not isinstance(space, spaces.Box):
+        raise ValueError(f"cannot draw actions from {space}; use a Box or a discrete space")
+    bounded = space.bounded_below & space.bounded_above
+    uniform = rng.uniform(np.where(bounded, space.low, 0), np.where(bounded, space.high, 0), shape)
+    drawn = np.where(bounded, uniform, rng.normal(size=shape))
+    return drawn.clip(space.low, space.high).astype(space.dtype)
+
+
+def noisy_actions(
+    actions: np.ndarray, space: Space, noise: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Box actions plus Gaussian noise of `noise` half-ranges, clipped to the box.
+
+    A discrete action is replaced by a uniform draw with probability `noise`.
+    """
+    most = np.inf if isinstance(space, spaces.Box) else 1
+    if not (0 <= noise <= most and np.isfinite(noise)):
+        raise ValueError(f"action noise must be a finite number from 0 to {most}, not {noise}")
+    if not noise:
+        return actions
+    if isinstance(space, spaces.Box):
+        bounded = space.bounded_below & space.bounded_above
+        half_range = np.where(bounded, space.high / 2 - space.low / 2, 1)
+        noisy = actions + noise * half_range * rng.normal(size=actions.shape)
+        return noisy.clip(space.low, space.high).astype(actions.dtype)
+    replaced = rng.random(actions.shape) < noise
+    return np.where(replaced, random_actions(space, len(actions), rng), actions).astype(
+        actions.dtype
+    )
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _column(name: str, values: Any, rows: int | None = None) -> np.ndarray:
+    column = np.asarray(values)
+    if column.dtype.kind not in "biuf" or not column.ndim:
+        raise ValueError(f"{name} must be an array of numbers with one row per step")
+    if rows is not None and len(column) != rows:
+        raise ValueError(f"{name} have {len(column):,} rows where {rows:,} are needed")
+    require_finite(name, column)
+    return _read_only(column)
+
+
+def _scalars(name: str, values: Any, rows: int) -> np.ndarray:
+    column = _column(name, values, rows)
+    if column.size != rows:
+        raise ValueError(f"{name} must hold one number per step, not shape {column.shape}")
+    return column.reshape(rows)
+
+
+def _flags(name: str, values: Any, rows: int) -> np.ndarray:
+    column = _scalars(name, np.zeros(rows, bool) if values is None else values, rows)
+    flags = column.astype(bool, copy=False)
+    if column.dtype != bool and (flags != column).any():
+        raise ValueError(f"{name} must hold only true and false, or 1 and 0")
+    return _read_only(flags)
+
+
+def _differ(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return np.asarray((left != right).any(axis=tuple(range(1, left.ndim))))
