@@ -5,6 +5,7 @@ from tlenvs.knowledge.cache import cache_folder
 from tlenvs.knowledge.callables import CallableDynamics, CallablePolicy, CallableQ, CallableValue
 from tlenvs.knowledge.demonstrations import Demonstrations, mix
 from tlenvs.knowledge.dynamics import Dynamics, EnsembleDynamics, Outcome, TableDynamics
+from tlenvs.knowledge.fitting import fit_dynamics
 from tlenvs.knowledge.library import (
     NoTeacher,
     knowledge_for,
@@ -12,6 +13,7 @@ from tlenvs.knowledge.library import (
     shipped_teachers,
     teacher_cache_path,
 )
+from tlenvs.knowledge.minari_export import export_minari
 from tlenvs.knowledge.networks import MLP, ConvNetwork, Normalizer, TileCoding
 from tlenvs.knowledge.parts import Part
 from tlenvs.knowledge.policies import (
@@ -76,6 +78,8 @@ __all__ = [
     "TileCoding",
     "Value",
     "cache_folder",
+    "export_minari",
+    "fit_dynamics",
     "flatten",
     "knowledge_for",
     "load_bundle",

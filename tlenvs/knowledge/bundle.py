@@ -4,9 +4,7 @@ import json
 import math
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +13,22 @@ from gymnasium import Space
 
 from tlenvs.errors import unknown
 from tlenvs.knowledge import origins, rollouts
-from tlenvs.knowledge.cache import cache_folder, digest_of, lock
+from tlenvs.knowledge.cache import digest_of
 from tlenvs.knowledge.callables import CallableDynamics, CallablePolicy, CallableQ, CallableValue
 from tlenvs.knowledge.demonstrations import Demonstrations
 from tlenvs.knowledge.dynamics import Dynamics
-from tlenvs.knowledge.encoding import Encoder, UnsavableError, decode, fingerprint
+from tlenvs.knowledge.encoding import Encoder, decode
+from tlenvs.knowledge.fingerprints import fingerprint, mapping_fingerprint, part_fingerprint
 from tlenvs.knowledge.folder import read_folder, write_folder
 from tlenvs.knowledge.mapped import carry
 from tlenvs.knowledge.origins import Origin
 from tlenvs.knowledge.parts import Part
 from tlenvs.knowledge.policies import GreedyPolicy, Policy
+from tlenvs.knowledge.recordings import record_once
 from tlenvs.knowledge.values import DiscreteQ, Q, Value
 
 DEFAULT_EPISODES = 10
+INFERRED_SPACES = "inferred from the data"
 _FACTS = ("gamma", "measured_return", "source_steps")
 _TRAIN = "train a teacher with `tlagents train`, or load one that has it"
 
@@ -150,6 +151,19 @@ class Bundle:
         """The bundle before any mapping."""
         return self if self._before_mapping is None else self._before_mapping.original
 
+    @property
+    def fingerprint(self) -> str:
+        """A digest of the knowledge, its domain and γ, which saving and loading do not change.
+
+        Functions and mappings count by their answers to a few fixed questions.
+        """
+        parts = {name: part_fingerprint(part) for name, part in (self.parts | self.extras).items()}
+        content = [parts, origins.origin_to_data(self.domain), self.gamma]
+        content.append(fingerprint([self.observation_space, self.action_space]))
+        if self._before_mapping is not None:
+            content += [self._before_mapping.fingerprint, mapping_fingerprint(self.mapping)]
+        return digest_of(content)
+
     def has(self, kind: str) -> bool:
         """Whether the bundle holds, or can work out, this kind of knowledge."""
         if kind not in _SLOTS:
@@ -175,14 +189,34 @@ class Bundle:
             bundle.mapping = self.mapping
         return bundle
 
+    def for_domain(self, domain: Origin) -> "Bundle":
+        """This bundle, checked to fit `domain`, which becomes its own if it has none.
+
+        A dataset whose file gave no spaces takes the domain's, its actions clipped as an env would.
+        """
+        domain = origins.as_origin(domain)
+        if self.provenance.get("spaces") == INFERRED_SPACES and set(self.parts) == {
+            "demonstrations"
+        }:
+            observation_space, action_space = origins.spaces_of(domain)
+            demos = self.demonstrations.bound(observation_space, action_space)
+            return self.replace(
+                observation_space=observation_space,
+                action_space=action_space,
+                domain=domain,
+                demonstrations=demos.clipped(),
+                provenance=self.provenance | {"spaces": "the domain's"},
+            )
+        origins.require_fit(self.observation_space, self.action_space, domain, self.domain)
+        return self if self.domain is not None else self.replace(domain=domain)
+
     def through(self, mapping: Any) -> "Bundle":
         """The bundle in the spaces of the mapping's target.
 
         Values and dynamics stay the source's beliefs. Demonstrations are carried when first asked
         for. The return measured in the source stays with `original`.
         """
-        origins.require_fit(self.observation_space, self.action_space, mapping.source)
-        source = self if self.domain is not None else self.replace(domain=mapping.source)
+        source = self.for_domain(mapping.source)
         bundle = Bundle(
             mapping.target.observation_space,
             mapping.target.action_space,
@@ -224,20 +258,8 @@ class Bundle:
         place, policy = self._place(domain), self.policy
         request: dict[str, Any] = {"episodes": episodes, "steps": steps, "seed": seed}
         request |= {"noise": noise, "stochastic": stochastic}
-
-        def fresh() -> Demonstrations:
-            return self._bind(rollouts.record(policy, place, **request))
-
-        path = _recording_path(policy, place, request) if cache else None
-        if path is None:
-            return fresh()
-        with lock(path.with_suffix(".recording")):
-            with suppress(ValueError):  # Absent or damaged: record it again.
-                return read_bundle(path).demonstrations
-            demos = fresh()
-            with suppress(OSError):  # A full or read-only cache only costs time.
-                Bundle(self.observation_space, self.action_space, demonstrations=demos).save(path)
-            return demos
+        record = record_once if cache else rollouts.record
+        return self._bind(record(policy, place, **request))
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the bundle as the folder `path`. A failure leaves any bundle there whole."""
@@ -304,7 +326,7 @@ class Bundle:
         domain = self.domain if domain is None else origins.as_origin(domain)
         if domain is None:
             raise ValueError("the bundle does not say which domain it is for; name one")
-        origins.require_fit(self.observation_space, self.action_space, domain)
+        origins.require_fit(self.observation_space, self.action_space, domain, self.domain)
         return domain
 
 
@@ -325,18 +347,6 @@ def read_bundle(folder: Path) -> Bundle:
         raise ValueError(f"cannot load the bundle {folder}: {error}") from error
     except (LookupError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(f"the manifest of {folder} breaks the bundle format: {error!r}") from error
-
-
-def _recording_path(policy: Policy, domain: Origin, request: dict[str, Any]) -> Path | None:
-    """Where a recording is cached. None if code, whose changes cannot be seen, has a say in it."""
-    if isinstance(domain, str):
-        return None
-    try:
-        key = [fingerprint(policy), domain.to_data(), repr(request)]
-    except UnsavableError:
-        return None
-    key += [version(package) for package in ("tlenvs", "gymnasium", "mujoco", "numpy")]
-    return cache_folder() / "demonstrations" / digest_of(key)[:32]
 
 
 def _number(

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import Space, spaces
 from numpy.typing import ArrayLike
 
+from tlenvs.knowledge.noise import noisy_actions
 from tlenvs.knowledge.parts import Part, require_finite
 from tlenvs.knowledge.policies import Seed
 from tlenvs.knowledge.spaces import indices
@@ -58,8 +59,8 @@ class Demonstrations(Part, kind="demonstrations"):
             raise ValueError("demonstrations need at least one step")
         self.actions = _column("actions", actions, steps)
         self.rewards = None if rewards is None else _scalars("rewards", rewards, steps)
-        self.terminated = _flags("terminated", terminated, steps)
-        truncated = _flags("truncated", truncated, steps).copy()
+        self.terminated = as_flags("terminated", terminated, steps)
+        truncated = as_flags("truncated", truncated, steps).copy()
         if (next_observations is None) == (final_observations is None):
             raise ValueError("give next_observations or final_observations, and not both")
         truncated[-1] |= ~self.terminated[-1]
@@ -174,6 +175,13 @@ class Demonstrations(Part, kind="demonstrations"):
                 changes[name] = (clean + spread * rng.normal(size=clean.shape)).astype(clean.dtype)
         return self.replace(**changes)
 
+    def clipped(self) -> "Demonstrations":
+        """With the actions held within the bundle's action space."""
+        space = self.action_space
+        if not isinstance(space, spaces.Box):
+            return self
+        return self.replace(actions=self.actions.clip(space.low, space.high))
+
     def mix(self, *others: "Demonstrations") -> "Demonstrations":
         """All the episodes of these demonstrations and the others, in that order."""
         return mix([self, *others])
@@ -257,46 +265,6 @@ def mix(sets: Iterable[Demonstrations]) -> Demonstrations:
     )
 
 
-def random_actions(space: Space, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Actions drawn uniformly; an entry without both limits is drawn from a standard normal."""
-    shape = (count, *(space.shape or ()))
-    if isinstance(space, spaces.Discrete):
-        return space.start + rng.integers(space.n, size=shape)
-    if isinstance(space, spaces.MultiDiscrete):
-        return space.start + rng.integers(space.nvec, size=shape)
-    if isinstance(space, spaces.MultiBinary):
-        return rng.integers(2, size=shape, dtype=np.int8)
-    if not isinstance(space, spaces.Box):
-        raise ValueError(f"cannot draw actions from {space}; use a Box or a discrete space")
-    bounded = space.bounded_below & space.bounded_above
-    uniform = rng.uniform(np.where(bounded, space.low, 0), np.where(bounded, space.high, 0), shape)
-    drawn = np.where(bounded, uniform, rng.normal(size=shape))
-    return drawn.clip(space.low, space.high).astype(space.dtype)
-
-
-def noisy_actions(
-    actions: np.ndarray, space: Space, noise: float, rng: np.random.Generator
-) -> np.ndarray:
-    """Box actions plus Gaussian noise of `noise` half-ranges, clipped to the box.
-
-    A discrete action is replaced by a uniform draw with probability `noise`.
-    """
-    most = np.inf if isinstance(space, spaces.Box) else 1
-    if not (0 <= noise <= most and np.isfinite(noise)):
-        raise ValueError(f"action noise must be a finite number from 0 to {most}, not {noise}")
-    if not noise:
-        return actions
-    if isinstance(space, spaces.Box):
-        bounded = space.bounded_below & space.bounded_above
-        half_range = np.where(bounded, space.high / 2 - space.low / 2, 1)
-        noisy = actions + noise * half_range * rng.normal(size=actions.shape)
-        return noisy.clip(space.low, space.high).astype(actions.dtype)
-    replaced = rng.random(actions.shape) < noise
-    return np.where(replaced, random_actions(space, len(actions), rng), actions).astype(
-        actions.dtype
-    )
-
-
 def _read_only(array: np.ndarray) -> np.ndarray:
     view = array.view()
     view.flags.writeable = False
@@ -320,7 +288,8 @@ def _scalars(name: str, values: Any, rows: int) -> np.ndarray:
     return column.reshape(rows)
 
 
-def _flags(name: str, values: Any, rows: int) -> np.ndarray:
+def as_flags(name: str, values: Any, rows: int) -> np.ndarray:
+    """A column of booleans, all false if `values` is None."""
     column = _scalars(name, np.zeros(rows, bool) if values is None else values, rows)
     flags = column.astype(bool, copy=False)
     if column.dtype != bool and (flags != column).any():

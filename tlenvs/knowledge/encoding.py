@@ -1,8 +1,6 @@
 """Parts and spaces as JSON and named arrays, and back."""
 
 import dataclasses
-import hashlib
-import json
 import math
 from typing import Any
 
@@ -17,9 +15,10 @@ class UnsavableError(ValueError):
 
 
 class Encoder:
-    """Turns values into JSON, setting their arrays aside in `arrays`, each once."""
+    """Turns values into JSON, setting their arrays aside in `arrays`; with `share`, each once."""
 
-    def __init__(self) -> None:
+    def __init__(self, share: bool = True) -> None:
+        self._share = share
         self.arrays: dict[str, np.ndarray] = {}
         self._seen: dict[int, tuple[str, np.ndarray]] = {}
 
@@ -34,7 +33,7 @@ class Encoder:
         if isinstance(value, list | tuple):
             return [self.encode(item, f"{name}.{i}") for i, item in enumerate(value)]
         if isinstance(value, np.ndarray):
-            stored_as, _ = self._seen.setdefault(id(value), (name, value))
+            stored_as = self._seen.setdefault(id(value), (name, value))[0] if self._share else name
             self.arrays.setdefault(stored_as, np.asarray(value, order="C"))
             return {"array": stored_as}
         if isinstance(value, Space):
@@ -69,15 +68,6 @@ def decode(data: Any, arrays: dict[str, np.ndarray]) -> Any:
     if "space" in fields:
         return _build_space(**fields)
     return float(fields["float"]) if "float" in fields else arrays[fields["array"]]
-
-
-def fingerprint(value: Any) -> str:
-    """A digest of a savable value's content."""
-    encoder = Encoder()
-    digest = hashlib.sha256(json.dumps(encoder.encode(value, "part")).encode())
-    for array in encoder.arrays.values():
-        digest.update(f"{array.dtype}{array.shape}".encode() + array.tobytes())
-    return digest.hexdigest()
 
 
 def _space_fields(space: Any) -> dict[str, Any]:

@@ -1,14 +1,16 @@
 """Finding knowledge: by a shipped name, by path, or for a source domain."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from tlenvs.errors import unknown
 from tlenvs.knowledge import origins
 from tlenvs.knowledge.bundle import Bundle, read_bundle
 from tlenvs.knowledge.cache import cache_folder, digest_of
 from tlenvs.knowledge.folder import MANIFEST
+from tlenvs.knowledge.importers import Options, import_bundle
 
 if TYPE_CHECKING:
     from tlenvs.domains import Domain
@@ -26,16 +28,48 @@ def shipped_teachers() -> list[str]:
     return sorted(manifest.parent.name for manifest in _SHIPPED.glob(f"*/{MANIFEST}"))
 
 
-def load_bundle(source: str | os.PathLike[str]) -> Bundle:
-    """A shipped teacher, or the bundle at a path."""
-    if isinstance(source, str) and source in shipped_teachers():
-        return read_bundle(_SHIPPED / source)
+def load_bundle(
+    source: str | os.PathLike[str],
+    *,
+    domain: "Domain | str | None" = None,
+    normalizer: str | os.PathLike[str] | Literal[False] | None = None,
+    max_episode_steps: int | None = None,
+    observation_keys: Sequence[str] | None = None,
+) -> Bundle:
+    """A shipped teacher by name, or a file in any supported format. No code in it is run.
+
+    `domain` is checked against the bundle, and becomes its own if the file names none.
+    `normalizer` is an SB3 model's VecNormalize file, or False for none; by default it is looked
+    for beside the zip. `max_episode_steps` is a dataset's time limit, if it marks no time-outs.
+    `observation_keys` picks and orders the observations of a robomimic file.
+    """
+    origin = None if domain is None else origins.as_origin(domain)
+    options = Options(origin, normalizer, max_episode_steps, observation_keys)
+    path = _find(source)
+    if path.name == MANIFEST or (path / MANIFEST).exists():
+        options.allow("a saved bundle")
+        bundle = read_bundle(path if path.is_dir() else path.parent)
+    else:
+        bundle = import_bundle(path, options)
+    return bundle if origin is None else bundle.for_domain(origin)
+
+
+def _find(source: str | os.PathLike[str]) -> Path:
+    shipped = {name.lower(): name for name in shipped_teachers()}
     path = Path(source).expanduser()
-    if not path.exists():
-        raise FileNotFoundError(
-            f"no file {path}, and {unknown('teacher', source, shipped_teachers())}"
-        )
-    return read_bundle(path)
+    if isinstance(source, str) and source.lower() in shipped:
+        if path.exists():
+            raise ValueError(
+                f"{source} is both a shipped teacher and a path here; write ./{source} for the "
+                "path, or rename it"
+            )
+        return _SHIPPED / shipped[source.lower()]
+    # SB3 adds the suffix when it saves, and its users leave it out.
+    for candidate in (path, Path(f"{path}.zip")):
+        if candidate.exists():
+            return candidate
+    problem = unknown("shipped teacher", os.fspath(source), shipped.values())
+    raise FileNotFoundError(f"there is no file {path}, and that is an {problem}")
 
 
 def teacher_cache_path(domain: "Domain", quality: str = "expert") -> Path:
@@ -52,18 +86,18 @@ def knowledge_for(
     """A bundle that fits `domain`: its "expert" or "medium" teacher, or the one named or given."""
     if isinstance(knowledge, str) and knowledge in QUALITIES:
         return _teacher(domain, knowledge)
-    bundle = knowledge if isinstance(knowledge, Bundle) else load_bundle(knowledge)
-    origins.require_fit(bundle.observation_space, bundle.action_space, domain)
-    return bundle if bundle.domain is not None else bundle.replace(domain=domain)
+    if isinstance(knowledge, Bundle):
+        return knowledge.for_domain(domain)
+    return load_bundle(knowledge, domain=domain)
 
 
 def _teacher(domain: "Domain", quality: str) -> Bundle:
     name = f"{domain.robot}-{quality}"
     if not domain.shifts and name in shipped_teachers():
-        return knowledge_for(domain, name)
+        return load_bundle(_SHIPPED / name, domain=domain)
     cached = teacher_cache_path(domain, quality)
     if (cached / MANIFEST).exists():
-        return knowledge_for(domain, cached)
+        return load_bundle(cached, domain=domain)
     raise NoTeacher(
         f"there is no {quality} teacher for {domain.id}; `tlagents transfer` trains and caches "
         "one, or give the path of your own bundle"

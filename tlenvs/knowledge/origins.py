@@ -43,10 +43,11 @@ def as_origin(domain: Any) -> Origin:
             raise TypeError(f"domain must be a tlenvs Domain or a Gymnasium id, not {domain!r}")
         return domain
     plain = domain.rpartition(":")[2]
-    return tlenvs.domain(plain) if _is_ours(plain) else domain
+    return tlenvs.domain(plain) if is_ours(plain) else domain
 
 
-def _is_ours(env_id: str) -> bool:
+def is_ours(env_id: str) -> bool:
+    """Whether this package registered the id."""
     return env_id.startswith("TL") and env_id in tlenvs.ids()
 
 
@@ -91,8 +92,10 @@ def spaces_of(origin: Origin) -> tuple[Space, Space]:
         return env.observation_space, env.action_space
 
 
-def require_fit(observation_space: Space, action_space: Space, origin: Origin) -> None:
-    """Raise ValueError unless a bundle with these spaces can act in the domain."""
+def require_fit(
+    observation_space: Space, action_space: Space, origin: Origin, home: "Origin | None" = None
+) -> None:
+    """Raise ValueError unless a bundle with these spaces, made in `home`, can act in the domain."""
     observations, actions = spaces_of(origin)
     for what, ours, theirs, bounds in (
         ("observations", observation_space, observations, False),
@@ -103,6 +106,24 @@ def require_fit(observation_space: Space, action_space: Space, origin: Origin) -
                 f"the bundle's {what}, {describe(ours)}, do not fit those of {name_of(origin)}, "
                 f"{describe(theirs)}; use a bundle of that domain, or {_CARRY}"
             )
+    # Equal spaces can mean other things: HalfCheetah's are Walker2d's.
+    if home is not None and home != origin:
+        names = _entry_names(home), _entry_names(origin)
+        if all(names) and names[0] != names[1]:
+            raise ValueError(
+                f"the bundle is for {name_of(home)}, whose observations or actions mean other "
+                f"things than those of {name_of(origin)}; {_CARRY}"
+            )
+
+
+def _entry_names(origin: Origin) -> Any:
+    """What the entries of the spaces are, where this package has the domain or its twin."""
+    if isinstance(origin, str):
+        twin = f"TL{origin.rpartition('-v')[0]}-v0"
+        if not is_ours(twin):
+            return None
+        origin = tlenvs.domain(twin)
+    return tuple(origin.observation_names), tuple(origin.action_names)
 
 
 def describe(space: Space) -> str:

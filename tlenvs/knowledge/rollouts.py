@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
-from tlenvs.knowledge.demonstrations import Demonstrations, mix, noisy_actions
+from tlenvs.knowledge.demonstrations import Demonstrations, mix
+from tlenvs.knowledge.noise import noisy_actions
 from tlenvs.knowledge.origins import Origin, name_of, runnable
 from tlenvs.knowledge.policies import Policy
 

@@ -11,7 +11,7 @@ from gymnasium import spaces
 from tlenvs import knowledge as k
 from tlenvs.knowledge import folder
 from tlenvs.knowledge.cache import digest_of
-from tlenvs.knowledge.encoding import fingerprint
+from tlenvs.knowledge.fingerprints import fingerprint
 
 OBS = np.random.default_rng(0).normal(size=(5, 3))
 

@@ -1,0 +1,48 @@
+"""Digests that tell one piece of knowledge from another."""
+
+import copy
+import hashlib
+import json
+from typing import Any
+
+from gymnasium import Space
+
+from tlenvs.knowledge.dynamics import Dynamics
+from tlenvs.knowledge.encoding import Encoder, UnsavableError
+from tlenvs.knowledge.values import Q
+
+_PROBES = 8
+
+
+def fingerprint(value: Any) -> str:
+    """A digest of a savable value's content; UnsavableError for code."""
+    encoder = Encoder(share=False)
+    digest = hashlib.sha256(json.dumps(encoder.encode(value, "part")).encode())
+    for array in encoder.arrays.values():
+        digest.update(f"{array.dtype}{array.shape}".encode())
+        digest.update(array.reshape(-1).view("u1"))
+    return digest.hexdigest()
+
+
+def part_fingerprint(part: Any) -> str:
+    """A bound part's `fingerprint` or, if it is code, that of its answers to fixed questions."""
+    try:
+        return fingerprint(part)
+    except UnsavableError:
+        columns = [_probes(part.observation_space)]
+        if isinstance(part, Q | Dynamics):
+            columns.append(_probes(part.action_space))
+        return fingerprint([part(*row) for row in zip(*columns, strict=True)])
+
+
+def mapping_fingerprint(mapping: Any) -> str:
+    """A digest of what a mapping does to fixed observations and actions."""
+    observations = [mapping.obs_to_source(x) for x in _probes(mapping.target.observation_space)]
+    actions = [mapping.action_to_target(x) for x in _probes(mapping.source.action_space)]
+    return fingerprint([observations, actions])
+
+
+def _probes(space: Space) -> list[Any]:
+    space = copy.deepcopy(space)
+    space.seed(0)
+    return [space.sample() for _ in range(_PROBES)]
