@@ -35,7 +35,7 @@ def acting(folder: Path) -> None:
 
     def rows() -> Iterator[list[object]]:
         for name, model in {
-            "SAC 256×256": SAC("MlpPolicy", "HalfCheetah-v5", buffer_size=1),
+            "SAC 256×256": SAC("MlpPolicy", "TLHalfCheetah-v0", buffer_size=1),
             "SAC gSDE 64×64": SAC(
                 "MlpPolicy",
                 "Pendulum-v1",

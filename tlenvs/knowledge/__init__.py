@@ -7,6 +7,7 @@ from tlenvs.knowledge.demonstrations import Demonstrations, mix
 from tlenvs.knowledge.dynamics import Dynamics, EnsembleDynamics, Outcome, TableDynamics
 from tlenvs.knowledge.fitting import fit_dynamics
 from tlenvs.knowledge.library import (
+    QUALITIES,
     NoTeacher,
     knowledge_for,
     load_bundle,
@@ -42,6 +43,7 @@ from tlenvs.knowledge.values import (
 
 __all__ = [
     "MLP",
+    "QUALITIES",
     "Bundle",
     "CallableDynamics",
     "CallablePolicy",

@@ -32,6 +32,10 @@ class Part:
             raise ValueError(f"the kind {kind!r} belongs to {owner.__name__}; choose another")
         KINDS[kind] = cls
 
+    def __repr__(self) -> str:
+        held = [value for name, value in vars(self).items() if name in ("network", "networks")]
+        return f"{type(self).__name__}({', '.join(map(repr, held))})"
+
     def bound(self, observation_space: Space, action_space: Space) -> Self:
         """This part, sharing its arrays, reading and giving values of these spaces.
 
@@ -74,7 +78,9 @@ def require_finite(name: str, array: np.ndarray) -> None:
     """Raise ValueError, naming the first bad row, if `array` holds NaN or infinity."""
     if array.dtype.kind != "f" or not array.size:
         return
-    # The extremes show any bad value without a mask as long as the data.
-    if not (np.isfinite(array.min()) and np.isfinite(array.max())):
-        row = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0, 0]
+    # One pass shows any bad value, without a mask as long as the data.
+    with np.errstate(all="ignore"):
+        suspect = not np.isfinite(np.vdot(array, array))
+    if suspect and len(bad := np.argwhere(~np.isfinite(np.atleast_1d(array)))):
+        row = bad[0, 0]
         raise ValueError(f"NaN or infinity in {name}, first in row {row}; remove or mend it")

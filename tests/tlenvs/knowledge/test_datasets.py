@@ -245,6 +245,19 @@ def test_minari_images_are_decoded(write_minari, storage):
     np.testing.assert_array_equal(episode.next_observations, expected[1:])
 
 
+def test_minari_episodes_of_unlike_columns(write_minari):
+    folder = write_minari()
+    with h5py.File(folder / "data" / "main_data.hdf5", "a") as file:
+        del file["episode_0/rewards"]
+        file["episode_0/rewards"] = np.arange(5)
+    np.testing.assert_array_equal(load_bundle(folder).demonstrations.rewards[5:], REWARDS[5:])
+    for rows in (2, 4):
+        with h5py.File(folder / "data" / "main_data.hdf5", "a") as file:
+            file["episode_1/actions"].resize(rows, axis=0)
+        with pytest.raises(ValueError, match="cannot load"):
+            load_bundle(folder)
+
+
 def test_a_termination_inside_a_minari_episode_splits_it(write_minari):
     demos = load_bundle(write_minari(ends=np.arange(13) == 1)).demonstrations
     assert demos.lengths.tolist() == [2, 3, 3, 5]

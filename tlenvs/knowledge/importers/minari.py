@@ -6,10 +6,9 @@ Minari's own loader calls the entry point that a dataset names when its spaces a
 import io
 import json
 import math
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -27,12 +26,26 @@ from tlenvs.knowledge.spaces import flatten
 METADATA = "metadata.json"
 
 
-class _Episode(NamedTuple):
-    observations: np.ndarray
-    actions: np.ndarray
-    rewards: np.ndarray
-    terminated: np.ndarray
-    truncated: np.ndarray
+class _Column:
+    """One column of all the episodes, each read straight into its place."""
+
+    def __init__(self, source: Episodes, name: str, space: Space | None, dtype: Any = None) -> None:
+        """Learn the column's form from the open episode."""
+        self._source, self._name, self._space = source, name, space
+        first = _values(source, (name,), space)
+        if first.dtype.kind not in "biuf":
+            raise ValueError(f"its {name} are {first.dtype} values, and not numbers")
+        # One episode's values may happen to be whole, or narrower than another's.
+        declared = dtype if space is None else space.dtype
+        self.dtype = np.result_type(first.dtype, first.dtype if declared is None else declared)
+        self.shape = first.shape[1:]
+        self._is_plain = not isinstance(space, spaces.Dict | spaces.Tuple) and len(self.shape) < 2
+
+    def fill(self, place: np.ndarray) -> None:
+        if self._is_plain:
+            self._source.read_into(self._name, place)
+        else:
+            np.copyto(place, _values(self._source, (self._name,), self._space).reshape(place.shape))
 
 
 def data_folder(path: Path) -> Path | None:
@@ -49,10 +62,9 @@ def read(folder: Path, options: Options) -> Bundle:
     stated = [_space(metadata.get(name)) for name in ("observation_space", "action_space")]
     storage = metadata.get("data_format", "hdf5")
     with HDF5Episodes(folder) if storage == "hdf5" else ArrowEpisodes(folder, storage) as source:
-        episodes = _episodes(source, metadata["total_episodes"], *stated)
-        demos = _join(episodes, metadata["total_steps"], source.stored_bytes)
+        steps = _read_steps(source, metadata["total_episodes"], metadata["total_steps"], *stated)
+    demos = Demonstrations(**steps, **_marks(metadata))
     spec = json.loads(metadata.get("env_spec") or "{}")
-    demos = demos.replace(**_marks(metadata)) if "tlenvs" in metadata else demos
     provenance = {"format": "Minari", "dataset": metadata.get("dataset_id"), "env": spec.get("id")}
     if stated[0] is None or stated[1] is None:
         return inferred_bundle(demos, provenance)
@@ -62,18 +74,6 @@ def read(folder: Path, options: Options) -> Bundle:
         with suppress(ValueError, TypeError):  # The steps are usable without their domain.
             return bundle.replace(domain=_domain(spec))
     return bundle
-
-
-def _episodes(
-    source: Episodes, count: int, observations: Space | None, actions: Space | None
-) -> Iterator[_Episode]:
-    for number in range(count):
-        source.open(number)
-        yield _Episode(
-            _values(source, ("observations",), observations),
-            _values(source, ("actions",), actions),
-            *(source.read((name,)) for name in ("rewards", "terminations", "truncations")),
-        )
 
 
 def _values(source: Episodes, path: tuple[str | int, ...], space: Space | None) -> np.ndarray:
@@ -97,48 +97,47 @@ def _values(source: Episodes, path: tuple[str | int, ...], space: Space | None) 
     return values.reshape(-1, *shape)
 
 
-def _join(episodes: Iterator[_Episode], steps: int, stored_bytes: int) -> Demonstrations:
-    """Copy each episode into its place as it is read, so that the data is held only once."""
-    whole: list[np.ndarray] = []
-    finals, ends = [], [0]
-    for episode in episodes:
-        if not whole:
-            require_plausible(steps * sum(column[:1].nbytes for column in episode), stored_bytes)
-            whole = [np.empty((steps, *column.shape[1:]), column.dtype) for column in episode]
-        start, length = ends[-1], len(episode.rewards)
-        if [len(column) for column in episode] != [length + 1, *[length] * 4]:
-            raise ValueError(f"episode {len(finals)} does not have one more observation than steps")
-        if start + length > steps:
+def _read_steps(
+    source: Episodes, episodes: int, steps: int, observations: Space | None, actions: Space | None
+) -> dict[str, Any]:
+    """The arguments of `Demonstrations`."""
+    if not (episodes and steps):
+        raise ValueError("it holds no steps")
+    source.open(0)
+    columns = [_Column(source, "observations", observations), _Column(source, "actions", actions)]
+    columns.append(_Column(source, "rewards", None, np.float64))
+    columns += [_Column(source, name, None) for name in ("terminations", "truncations")]
+    row_bytes = sum(math.prod(column.shape) * column.dtype.itemsize for column in columns)
+    require_plausible(steps * row_bytes, source.stored_bytes)
+    arrays = [np.empty((steps + 1, *column.shape), column.dtype) for column in columns]
+    finals, last_rows, end = [], [], 0
+    for number in range(episodes):
+        start, end = end, end + source.open(number)
+        if end > steps:
             raise ValueError(f"it has more steps than the {steps:,} that its metadata states")
-        for index, column in enumerate(episode):
-            if column.dtype != whole[index].dtype:
-                whole[index] = _widened(whole[index], column.dtype, start)
-            whole[index][start : start + length] = column[:length]
-        if length:
-            finals.append(episode.observations[-1].copy())
-            ends.append(start + length)
-    if not finals or ends[-1] != steps:
-        raise ValueError(f"it has {ends[-1]:,} steps, and its metadata states {steps:,}")
-    observations, actions, rewards = whole[:3]
-    terminated, truncated = (flags.reshape(steps).astype(bool, copy=False) for flags in whole[3:])
-    last = np.array(ends[1:]) - 1
-    truncated[last] |= ~terminated[last]
+        if end > start:
+            # The next episode overwrites the one more observation that this one has than steps.
+            columns[0].fill(arrays[0][start : end + 1])
+            finals.append(arrays[0][end].copy())
+            last_rows.append(end - 1)
+            for column, array in zip(columns[1:], arrays[1:], strict=True):
+                column.fill(array[start:end])
+    if end != steps:
+        raise ValueError(f"it has {end:,} steps, and its metadata states {steps:,}")
+    terminated, truncated = (flags[:steps].reshape(steps) != 0 for flags in arrays[3:])
+    truncated[last_rows] |= ~terminated[last_rows]
     # A flag inside an episode splits it there.
     flagged = np.flatnonzero(terminated | truncated)
-    final = observations[np.minimum(flagged + 1, steps - 1)]
-    final[flagged.searchsorted(last)] = finals
-    return Demonstrations(
-        observations, actions, rewards, None, terminated, truncated, final_observations=final
-    )
-
-
-def _widened(column: np.ndarray, dtype: np.dtype, filled: int) -> np.ndarray:
-    """Episodes differ in dtype when, say, the first one's rewards were all whole numbers."""
-    if np.can_cast(dtype, column.dtype):
-        return column
-    wider = np.empty(column.shape, np.promote_types(column.dtype, dtype))
-    wider[:filled] = column[:filled]
-    return wider
+    final_observations = arrays[0][flagged + 1]
+    final_observations[flagged.searchsorted(last_rows)] = finals
+    return {
+        "observations": arrays[0][:steps],
+        "actions": arrays[1][:steps],
+        "rewards": arrays[2][:steps],
+        "terminated": terminated,
+        "truncated": truncated,
+        "final_observations": final_observations,
+    }
 
 
 def _space(data: str | dict[str, Any] | None) -> Space | None:
@@ -181,6 +180,6 @@ def _domain(spec: dict[str, Any]) -> "origins.Origin | None":
 
 def _marks(metadata: dict[str, Any]) -> dict[str, Any]:
     """What `export_minari` noted of demonstrations carried from another domain."""
-    marks = metadata["tlenvs"]
+    marks = metadata.get("tlenvs", {})
     origin = marks.get("carried_from")
     return {"carried_from": origin and str(origin), "source_rewards": marks.get("source_rewards")}

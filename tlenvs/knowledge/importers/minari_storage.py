@@ -1,6 +1,8 @@
 """The arrays of one Minari episode at a time, from either of its layouts."""
 
+import math
 from abc import ABC, abstractmethod
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,12 +17,16 @@ class Episodes(ABC):
     stored_bytes: int
 
     @abstractmethod
-    def open(self, number: int) -> None:
-        """Move to this episode."""
+    def open(self, number: int) -> int:
+        """Move to this episode, and give its number of steps."""
 
     @abstractmethod
     def read(self, path: tuple[str | int, ...]) -> np.ndarray:
         """A column, or the entry of a Dict (by key) or Tuple (by index) inside it."""
+
+    def read_into(self, name: str, place: np.ndarray) -> None:
+        """Fill `place` with a column of just its size."""
+        np.copyto(place, self.read((name,)).reshape(place.shape))
 
     def __enter__(self) -> Self:
         return self
@@ -37,16 +43,26 @@ class HDF5Episodes(Episodes):
 
         path = folder / "main_data.hdf5"
         self.stored_bytes = path.stat().st_size
-        self._h5py, self._file = h5py, h5py.File(path, "r", rdcc_nbytes=0)
+        self._h5py, self._file = h5py, h5py.File(path, "r")
+        self._type_for = cache(h5py.h5t.py_create)
+        self._space_for = cache(h5py.h5s.create_simple)
 
-    def open(self, number: int) -> None:
+    def open(self, number: int) -> int:
         self._group = self._h5py.h5g.open(self._file.id, b"episode_%d" % number)
+        self._rewards = self._h5py.h5d.open(self._group, b"rewards")
+        return self._rewards.shape[0]
+
+    def read_into(self, name: str, place: np.ndarray) -> None:
+        h5py = self._h5py
+        dataset = self._rewards if name == "rewards" else h5py.h5d.open(self._group, name.encode())
+        # HDF5 itself refuses a dataset of another size than this space.
+        dataset.read(self._space_for(place.shape), h5py.h5s.ALL, place, self._type_for(place.dtype))
 
     def read(self, path: tuple[str | int, ...]) -> np.ndarray:
         name = "/".join(f"_index_{key}" if isinstance(key, int) else key for key in path)
         dataset = self._h5py.h5d.open(self._group, name.encode())
+        require_plausible(math.prod(dataset.shape) * dataset.dtype.itemsize, self.stored_bytes)
         values = np.empty(dataset.shape, dataset.dtype)
-        require_plausible(values.nbytes, self.stored_bytes)
         dataset.read(self._h5py.h5s.ALL, self._h5py.h5s.ALL, values)
         return values
 
@@ -69,12 +85,13 @@ class ArrowEpisodes(Episodes):
             self._files.setdefault(file.parent.name, []).append(file)
         self.stored_bytes = sum(f.stat().st_size for files in self._files.values() for f in files)
 
-    def open(self, number: int) -> None:
+    def open(self, number: int) -> int:
         if str(number) not in self._files:
             raise ValueError(f"episode {number} is missing; copy or download the dataset again")
         files = sorted(self._files[str(number)], key=lambda file: (len(file.name), file.name))
         self._table = self._arrow.concat_tables([self._read_table(file) for file in files])
         self._table.validate()
+        return self._table.num_rows - 1
 
     def read(self, path: tuple[str | int, ...]) -> np.ndarray:
         column = self._table[path[0]]
