@@ -6,6 +6,8 @@ Importing the package registers its ids with Gymnasium. Everything else loads on
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from tlenvs.registry import ids as ids
+
 if TYPE_CHECKING:
     from tlenvs.domains import Domain as Domain
     from tlenvs.domains import domain as domain
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
     from tlenvs.mappings import Mapping as Mapping
     from tlenvs.pairs import Pair as Pair
     from tlenvs.pairs import pair as pair
+    from tlenvs.pairs import sequence as sequence
+    from tlenvs.pairs import suite as suite
 
 _HOME_OF = {
     "Bundle": "knowledge",
@@ -23,6 +27,8 @@ _HOME_OF = {
     "domain": "domains",
     "load_bundle": "knowledge",
     "pair": "pairs",
+    "sequence": "pairs",
+    "suite": "pairs",
 }
 _SUBPACKAGES = ("knowledge", "mappings", "metrics", "shifts", "testing", "wrappers")
 

@@ -1,0 +1,240 @@
+"""Turns factors on knobs into a model's fields, always starting from the nominal model."""
+
+import copy
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from operator import attrgetter
+from typing import Any
+
+import mujoco
+import numpy as np
+from mujoco.batch import MODEL_FIELDS
+
+from tlenvs.sim.base import Knob
+from tlenvs.sim.mujoco import morphology
+from tlenvs.sim.mujoco.names import HINGE, SLIDE, actuator_names, body_names, joint_names
+
+Factors = Mapping[str, np.ndarray]
+
+SHAPING = ("morphology", "thickness")
+"""The knobs that need a new build of the model."""
+NEED_CONSTANTS = ("mass", "gear")
+"""The knobs after which `mj_setConst` must run."""
+_PHYSICAL = ("body_", "geom_", "jnt_", "dof_", "site_", "bvh_", "tendon_", "actuator_", "pair_")
+
+
+class ModelEditor:
+    """The knobs of a model. Give its `spec` too if `morphology` is to work."""
+
+    def __init__(self, model: mujoco.MjModel, spec: mujoco.MjSpec | None = None) -> None:
+        self.nominal = model
+        self._spec = spec
+        self._mass_scale = 1.0
+        self._reshaped = lru_cache(maxsize=4)(self._build)
+        self._members: dict[str, np.ndarray] = {}
+        self.knobs: dict[str, Knob] = {}
+        self._find_knobs()
+
+    @classmethod
+    def from_spec(cls, spec: mujoco.MjSpec) -> "ModelEditor":
+        """Build `spec`, to the same bits as loading its file gives."""
+        total, spec.compiler.settotalmass = spec.compiler.settotalmass, -1
+        model = spec.compile()
+        # Left to the compiler, `settotalmass` would warn, and undo every change of mass or size.
+        scale = total / sum(model.body_mass.tolist()) if total > 0 else 1.0
+        editor = cls(_with_mass_scaled(model, scale), spec)
+        editor._mass_scale = scale
+        return editor
+
+    @classmethod
+    def from_file(cls, path: str) -> "ModelEditor":
+        """Load an MJCF file."""
+        try:
+            return cls.from_spec(mujoco.MjSpec.from_file(path))
+        except ValueError as error:
+            raise ValueError(f"cannot load {path}: {' '.join(str(error).split())}") from None
+
+    def _find_knobs(self) -> None:
+        model = self.nominal
+        bodies, joints = body_names(model), joint_names(model)
+
+        def add(name: str, members: Any, names: list[str], nominal: Any, unit: str) -> None:
+            members = np.asarray(members, int)
+            if len(members):
+                self._members[name] = members
+                parts = tuple(names[index] for index in members)
+                self.knobs[name] = Knob(parts, tuple(np.asarray(nominal)[members].tolist()), unit)
+
+        strength = float(np.linalg.norm(model.opt.gravity))
+        add("gravity", [0] * (strength > 0), ["gravity"], [strength], "m/s²")
+        moving = np.flatnonzero(model.body_weldid != 0)
+        add("mass", moving[model.body_mass[moving] > 0], bodies, model.body_mass, "kg")
+        add("wind", moving, bodies, np.zeros(model.nbody), "N")
+        solid = (model.geom_contype | model.geom_conaffinity) != 0
+        self._fixed_geoms = model.body_weldid[model.geom_bodyid] == 0
+        self._floor_friction = model.geom_friction[solid & self._fixed_geoms].max(0, initial=0)
+        if np.any(solid & (model.geom_condim > 1)) or np.any(model.pair_dim > 1):
+            grip = np.zeros(model.nbody)
+            contact = np.maximum(model.geom_friction[:, 0], self._floor_friction[0])
+            np.maximum.at(grip, model.geom_bodyid, contact * (solid | (model.npair > 0)))
+            add("friction", moving[grip[moving] > 0], bodies, grip, "")
+        damping = model.dof_damping[model.jnt_dofadr]
+        add("damping", np.flatnonzero(damping > 0), joints, damping, "N·m·s/rad")
+        limited = np.flatnonzero(model.jnt_limited & np.isin(model.jnt_type, (SLIDE, HINGE)))
+        kinds = {"m" if model.jnt_type[joint] == SLIDE else "rad" for joint in limited}
+        add("joints", limited, joints, np.ptp(model.jnt_range, 1), " or ".join(sorted(kinds)))
+        actuators = actuator_names(model)
+        gears = np.linalg.norm(model.actuator_gear, axis=1)
+        add("gear", range(model.nu), actuators, gears, "")
+        add("torque", range(model.nu), actuators, model.actuator_ctrlrange[:, 1], "")
+        if self._spec is not None:
+            lengths = np.zeros(model.nbody)
+            from_shapes = self._spec.compiler.inertiafromgeom == 1
+            for body, length in morphology.body_lengths(self._spec, model).items():
+                lengths[body] = length * (
+                    from_shapes or not self._spec.bodies[body].explicitinertial
+                )
+            for name in SHAPING:
+                add(name, moving[lengths[moving] > 0], bodies, lengths, "m")
+
+    def drop_parts(self, knob: str, unwanted: tuple[str, ...]) -> None:
+        """Leave some parts, such as a target marker, out of a knob."""
+        if knob in self.knobs:
+            old = self.knobs.pop(knob)
+            kept = [index for index, part in enumerate(old.parts) if part not in unwanted]
+            if kept:
+                self._members[knob] = self._members[knob][kept]
+                parts, nominal = zip(*((old.parts[i], old.nominal[i]) for i in kept), strict=True)
+                self.knobs[knob] = Knob(parts, nominal, old.unit)
+
+    def members(self, knob: str) -> np.ndarray:
+        """The model's index of each of the knob's parts."""
+        return self._members[knob]
+
+    def _spread(self, knob: str, factors: np.ndarray, size: int) -> np.ndarray:
+        """Factors on a knob's parts as factors on all `size` objects of that kind."""
+        spread = np.ones((*factors.shape[:-1], size))
+        spread[..., self._members[knob]] = factors
+        return spread
+
+    def fields(self, factors: Factors, base: mujoco.MjModel | None = None) -> dict[str, np.ndarray]:
+        """The changed fields of `base`, the nominal model by default, with the factors' rows."""
+        model = self.nominal if base is None else base
+        fields: dict[str, np.ndarray] = {}
+        for knob, factor in factors.items():
+            if knob == "gravity":
+                fields["opt.gravity"] = self.nominal.opt.gravity * factor
+            elif knob == "mass":
+                each = self._spread(knob, factor, model.nbody)
+                fields["body_mass"] = model.body_mass * each
+                fields["body_inertia"] = model.body_inertia * each[..., None]
+            elif knob == "damping":
+                each = self._spread(knob, factor, model.njnt)[..., model.dof_jntid]
+                fields["dof_damping"] = model.dof_damping * each
+            elif knob == "gear":
+                fields["actuator_gear"] = model.actuator_gear * factor[..., None]
+            elif knob == "torque":
+                # In float32 like the action space, so that no action inside it is clamped.
+                ends = model.actuator_ctrlrange
+                scaled = (ends.astype(np.float32) * factor[..., None]).astype(np.float32)
+                fields["actuator_ctrlrange"] = np.where(factor[..., None] == 1, ends, scaled)
+            elif knob == "joints":
+                each = self._spread(knob, factor, model.njnt)[..., None]
+                ends = model.jnt_range
+                rest = np.clip(model.qpos0[model.jnt_qposadr], *ends.T)[:, None]
+                fields["jnt_range"] = np.where(each == 1, ends, rest + (ends - rest) * each)
+            elif knob == "friction":
+                fields |= self._friction(factor)
+        return fields
+
+    def _friction(self, factor: np.ndarray) -> dict[str, np.ndarray]:
+        """A contact takes the larger friction of its two shapes, so both sides must change.
+
+        The floor gets the smallest factor. A body with a larger one carries its contacts' friction.
+        """
+        model = self.nominal
+        least = factor.min(-1, keepdims=True)
+        by_body = np.repeat(least, model.nbody, -1)
+        by_body[..., self._members["friction"]] = factor
+        each = by_body[..., model.geom_bodyid]
+        own = model.geom_friction
+        own = np.where((each == least)[..., None], own, np.maximum(own, self._floor_friction))
+        fields = {"geom_friction": own * each[..., None]}
+        if model.npair:
+            larger = np.maximum(each[..., model.pair_geom1], each[..., model.pair_geom2])
+            fields["pair_friction"] = model.pair_friction * larger[..., None]
+        return fields
+
+    def apply(self, model: mujoco.MjModel, factors: Factors) -> None:
+        """Make `model`, a copy of the nominal one, that of one row's `factors`.
+
+        Every call on a model must name the same knobs.
+        """
+        base = None
+        if "morphology" in factors:
+            base = self.reshaped(factors)
+            self.copy_physics(base, model)
+        for name, value in self.fields(factors, base).items():
+            attrgetter(name)(model)[...] = value
+        if base is not None or any(knob in factors for knob in NEED_CONSTANTS):
+            # It overwrites the state that it is given.
+            mujoco.mj_setConst(model, self.scratch)
+
+    def copy_physics(self, source: mujoco.MjModel, target: mujoco.MjModel) -> None:
+        """Give `target` the bodies, shapes, joints and actuators of `source`."""
+        for name in self._physical_fields:
+            getattr(target, name)[...] = getattr(source, name)
+
+    @cached_property
+    def _physical_fields(self) -> list[str]:
+        names = (name for name in MODEL_FIELDS if name.startswith(_PHYSICAL))
+        return [name for name in names if np.size(getattr(self.nominal, name, ()))]
+
+    @cached_property
+    def scratch(self) -> mujoco.MjData:
+        """Data that anyone may overwrite."""
+        return mujoco.MjData(self.nominal)
+
+    def reshaped(self, factors: Factors) -> mujoco.MjModel:
+        """The shared, untextured model with one row's lengths and thicknesses. Do not edit it."""
+        lengths = factors["morphology"]
+        thicknesses = factors.get("thickness", np.ones_like(lengths))
+        return self._reshaped(tuple(lengths.tolist()), tuple(thicknesses.tolist()))
+
+    def lift(self, factors: Factors) -> float:
+        """How much higher the reshaped robot must start to keep its distance from the floor."""
+        pose = self.nominal.qpos0
+        before = morphology.clearance(self.nominal, self.scratch, pose)
+        after = morphology.clearance(self.reshaped(factors), self.scratch, pose)
+        return before - after if np.isfinite(before) else 0.0
+
+    def untextured(self) -> mujoco.MjModel:
+        """A copy of the nominal model that is small enough to keep one per row."""
+        ones = np.ones(len(self._members["morphology"]))
+        return copy.copy(self.reshaped({"morphology": ones}))
+
+    @cached_property
+    def _bare_spec(self) -> mujoco.MjSpec:
+        assert self._spec is not None
+        spec = self._spec.copy()
+        for material in spec.materials:
+            material.textures = [""] * len(material.textures)
+        for texture in list(spec.textures):
+            spec.delete(texture)
+        return spec
+
+    def _build(self, lengths: tuple[float, ...], thicknesses: tuple[float, ...]) -> mujoco.MjModel:
+        spec = self._bare_spec.copy()
+        members = self._members["morphology"].tolist()
+        for body, length, thickness in zip(members, lengths, thicknesses, strict=True):
+            if (length, thickness) != (1, 1):
+                morphology.reshape(spec, self.nominal, body, length, thickness)
+        return _with_mass_scaled(spec.compile(), self._mass_scale)
+
+
+def _with_mass_scaled(model: mujoco.MjModel, scale: float) -> mujoco.MjModel:
+    if scale != 1:
+        model.body_mass *= scale
+        model.body_inertia *= scale
+        mujoco.mj_setConst(model, mujoco.MjData(model))
+    return model

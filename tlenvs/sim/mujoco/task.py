@@ -1,0 +1,216 @@
+"""The base of MuJoCo tasks. One subclass serves the single env and the batch."""
+
+import copy
+from abc import abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, ClassVar
+
+import mujoco
+import numpy as np
+from gymnasium.envs.mujoco.mujoco_env import expand_model_path
+from gymnasium.spaces import Box
+
+from tlenvs.sim.base import Knob, Settings, Simulator, Snapshot
+from tlenvs.sim.mujoco.coordinates import coordinates_of
+from tlenvs.sim.mujoco.editor import ModelEditor
+from tlenvs.sim.mujoco.morphology import clearance
+from tlenvs.sim.mujoco.names import actuator_names
+from tlenvs.sim.mujoco.physics import BatchPhysics, SinglePhysics, rows_of
+from tlenvs.sim.streams import Rows
+
+_RENDERER_OPTIONS = ("width", "height", "max_geom", "camera_id", "camera_name", "visual_options")
+
+
+class MujocoTask(Simulator):
+    """A task on an MJCF model, with the keyword arguments and attributes of Gymnasium's envs.
+
+    `qpos`, `qvel` and each of `outputs` are live arrays. `q` and `v` are the first two transposed,
+    so that `q[0]` is a scalar in a single env and a column in a batch.
+    """
+
+    defaults: ClassVar[dict[str, Any]] = {
+        "xml_file": "",
+        "frame_skip": 5,
+        "default_camera_config": None,
+        "width": 480,
+        "height": 480,
+        "max_geom": 1000,
+        "camera_id": None,
+        "camera_name": None,
+        "visual_options": None,
+    }
+    outputs: tuple[str, ...] = ()
+    """The derived fields of `MjData` that the task reads."""
+    inert: ClassVar[tuple[str, ...]] = ()
+    """Knobs that would change nothing on this robot."""
+    props: ClassVar[tuple[str, ...]] = ()
+    """Bodies and joints that only mark a goal, which shifts leave alone."""
+    render_modes = ("human", "rgb_array", "depth_array", "rgbd_tuple")
+
+    def __init__(self, shape: tuple[int, ...] = (), threads: int = 1, **options: Any) -> None:
+        super().__init__(shape, threads, **options)
+        self.fullpath = expand_model_path(self.options.xml_file)
+        self.editor = editor = ModelEditor.from_file(self.fullpath)
+        self.model = model = copy.copy(editor.nominal)
+        if not model.nu:
+            raise ValueError(f"{self.fullpath} has no actuator; add one")
+        self.frame_skip = self.options.frame_skip
+        self.dt = model.opt.timestep * self.frame_skip
+        self.render_fps = round(1 / self.dt)
+        for knob in list(editor.knobs):
+            editor.drop_parts(knob, self.props)
+        self.knobs = {name: knob for name, knob in editor.knobs.items() if name not in self.inert}
+        self.knobs["spread"] = Knob(
+            ("start",), (self.options.__dict__.get("reset_noise_scale", 1),)
+        )
+        coordinates = coordinates_of(model, self)
+        self.coordinates = {k: v for k, v in coordinates.items() if k not in self.props}
+        ends = np.where(model.actuator_ctrllimited[:, None], model.actuator_ctrlrange, (-1, 1))
+        self.action_space = Box(*ends.T.astype(np.float32), dtype=np.float32)
+        self.action_names = tuple(actuator_names(model))
+        self.init_qpos, self.init_qvel = model.qpos0.copy(), np.zeros(model.nv)
+        self.values = {name: np.zeros((*shape, 2)) for name in self.parameters}
+        self._spread = np.ones((*shape, 1))
+        self._lift = np.zeros(shape)
+        self._wind: np.ndarray | None = None
+        self._is_set: set[str] = set()
+        self.physics: Any = None
+        self.describe()
+        size = len(self.observation_names)
+        self.observation_space = Box(-np.inf, np.inf, (size,), np.float64)
+
+    @abstractmethod
+    def describe(self) -> None:
+        """Set `observation_names`, `reward_terms` and any `limits` from the model and options."""
+
+    @abstractmethod
+    def draw_start(self, rows: Rows, spread: np.ndarray) -> None:
+        """Write the start of `rows` to `qpos` and `qvel`. `spread` has a trailing axis of one."""
+
+    def _open(self, settings: Settings) -> None:
+        """Make the simulation, now that it is known which factors differ between rows."""
+        if self.shape:
+            self.physics = BatchPhysics(
+                self.editor, self.model, self.outputs, settings.factors, *self.shape, self.threads
+            )
+        else:
+            self.data = mujoco.MjData(self.model)
+            self.physics = SinglePhysics(self.editor, self.model, self.data, self.outputs)
+        self.qpos, self.qvel = self.physics.field("qpos"), self.physics.field("qvel")
+        self.q, self.v = self.qpos.T, self.qvel.T
+        self._applied_force = self.physics.field("xfrc_applied")[..., :3]
+        for name in self.outputs:
+            setattr(self, name, self.physics.field(name))
+
+    def configure(self, settings: Settings, rows: Rows) -> None:
+        if self.physics is None:
+            self._open(settings)
+        factors = settings.factors
+        self.physics.configure(factors, rows)
+        if "spread" in factors:
+            self._spread[rows] = factors["spread"]
+        if "morphology" in factors and "height" in self.coordinates:
+            lifts = [self.editor.lift(each) for each in rows_of(factors)]
+            self._lift[rows] = np.squeeze(lifts)
+        for name, value in settings.values.items():
+            self.values[name][rows] = value
+            self._is_set.add(name)
+        if settings.wind is not None:
+            if self._wind is None:
+                self._wind = np.zeros(self._applied_force.shape)
+            wind = self._wind[rows]
+            wind[..., self.editor.members("wind"), :] = settings.wind
+            self._wind[rows] = self._applied_force[rows] = wind
+
+    def value(self, name: str, rows: Rows) -> np.ndarray | None:
+        """What a shift has set a parameter to in `rows`, or None."""
+        return self.values[name][rows] if name in self._is_set else None
+
+    def reset(self, rows: Rows, options: Mapping[str, Any]) -> None:
+        self.physics.clear(rows)
+        if self._wind is not None:
+            self._applied_force[rows] = self._wind[rows]
+        self.draw_start(rows, self._spread[rows])
+        if "morphology" in self.knobs and "height" in self.coordinates and self._lift.any():
+            self.coordinates["height"].displace(self._lift[rows], rows)
+
+    def begin(self, rows: Rows, displaced: bool) -> None:
+        if displaced and "height" in self.coordinates:
+            height = self.coordinates["height"].position()
+            for row in np.arange(*self.shape)[rows].tolist() if self.shape else [...]:
+                model = self.physics.model_of(row)
+                height[row] -= min(0, clearance(model, self.editor.scratch, self.qpos[row]))
+        self.physics.forward(rows)
+
+    def advance(self, action: Any) -> None:
+        failed = self.physics.step(action, self.frame_skip, self.idle)
+        if failed is not False:
+            self.diverged = failed | self.diverged
+
+    def moved(self, rows: Rows) -> None:
+        if self.outputs:
+            self.physics.forward(rows)
+
+    def snapshot(self) -> Snapshot:
+        return self.physics.snapshot()
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.physics.restore(snapshot)
+
+    def set_state(self, qpos: np.ndarray, qvel: np.ndarray) -> None:
+        """Set the joint positions and velocities."""
+        if np.shape(qpos) != self.qpos.shape or np.shape(qvel) != self.qvel.shape:
+            raise ValueError(f"set_state takes shapes {self.qpos.shape} and {self.qvel.shape}")
+        self.qpos[...], self.qvel[...] = qpos, qvel
+        self.diverged = False
+        self.physics.forward(...)
+
+    def state_vector(self) -> np.ndarray:
+        """The joint positions, then the velocities."""
+        return np.concatenate((self.qpos, self.qvel), -1)
+
+    def get_body_com(self, body_name: str) -> np.ndarray:
+        """A body's position, in a single env."""
+        return self.data.body(body_name).xpos
+
+    @cached_property
+    def mujoco_renderer(self) -> Any:
+        """Gymnasium's renderer, made on first use."""
+        from gymnasium.envs.mujoco.mujoco_rendering import MujocoRenderer
+
+        model = copy.copy(self.model) if self.shape else self.model
+        data = mujoco.MjData(model) if self.shape else self.data
+        canvas = model.vis.global_
+        canvas.offwidth = max(canvas.offwidth, self.options.width)
+        canvas.offheight = max(canvas.offheight, self.options.height)
+        given = {name: getattr(self.options, name) for name in _RENDERER_OPTIONS}
+        camera = dict(self.options.default_camera_config or {})
+        if "lookat" in camera:
+            camera["lookat"] = np.array(camera["lookat"], float)
+        return MujocoRenderer(model, data, camera, **given)
+
+    def render(self, mode: str, row: Any) -> Any:
+        renderer = self.mujoco_renderer
+        if self.shape:
+            self.physics.load(row, renderer.model, renderer.data)
+        return renderer.render(mode)
+
+    def close(self) -> None:
+        if renderer := self.__dict__.pop("mujoco_renderer", None):
+            renderer.close()
+
+
+def sum_of_squares(array: np.ndarray) -> Any:
+    """Over the trailing axis, rounded as `np.sum(np.square(row))` is."""
+    return np.add.reduce(array * array, -1)
+
+
+def length(vectors: np.ndarray) -> Any:
+    """Over the trailing axis, rounded as `np.linalg.norm(row)` is."""
+    return np.sqrt(np.vecdot(vectors, vectors))
+
+
+def clip(array: Any, low: float, high: float) -> Any:
+    """`np.clip`, without its overhead."""
+    return np.minimum(np.maximum(array, low), high)

@@ -1,0 +1,153 @@
+"""One random stream per row, so that a row's episodes depend on its own seed alone."""
+
+from collections.abc import Callable, Iterator
+from types import EllipsisType
+from typing import Any
+
+import numpy as np
+
+Rows = EllipsisType | np.ndarray
+"""`...` for a single env or a whole batch, else the sorted indices of some rows of a batch."""
+
+_LOW_BITS = 2**64 - 1
+_LEAST_BUFFER = 256
+
+
+class Streams:
+    """The stream of a single env.
+
+    A draw has the shape of `array[rows]`, followed by `size` if that is given. Bounds apply along
+    the trailing axis. `uniform` gives the very numbers of `Generator.uniform`.
+    """
+
+    def __init__(self) -> None:
+        self.generators: list[Any] = [None]
+        self.idle: np.ndarray | None = None
+        """Rows whose stream a draw over all rows must not advance."""
+
+    def seed(self, row: int, generator: np.random.Generator) -> None:
+        """Continue `row` from `generator`."""
+        self.generators[row] = generator
+
+    def random(self, size: int | None = None, rows: Rows = ...) -> Any:
+        """Uniform on [0, 1)."""
+        return self.generators[0].random(size)
+
+    def uniform(self, low: Any, high: Any, size: int | None = None, rows: Rows = ...) -> Any:
+        """Uniform on [low, high)."""
+        return low + (high - low) * self.random(size, rows)
+
+    def integers(self, high: Any, size: int | None = None, rows: Rows = ...) -> Any:
+        """Uniform on 0, ..., high - 1."""
+        return np.int64(self.random(size, rows) * high)
+
+    def normal(self, size: int | None = None, rows: Rows = ...) -> Any:
+        """Standard normal, by the Box-Muller transform, which takes a fixed number of draws."""
+        half = ((size or 1) + 1) // 2
+        draws = self.random(2 * half, rows)
+        # Single precision is several times faster, and its rounding is lost in the noise.
+        radius = np.sqrt(-2 * np.log((1 - draws[..., :half]).astype(np.float32)))
+        angle = (2 * np.pi * draws[..., half:]).astype(np.float32)
+        pairs = np.concatenate((radius * np.cos(angle), radius * np.sin(angle)), -1, dtype=float)
+        return pairs.T[0] if size is None else pairs[..., :size]
+
+    def uniform_until(
+        self, accept: Callable[[np.ndarray], Any], low: Any, high: Any, size: int, rows: Rows = ...
+    ) -> np.ndarray:
+        """Uniform vectors, each drawn again until `accept` holds for it."""
+        while not accept(draw := self.uniform(low, high, size)):
+            pass
+        return draw
+
+    def each(self, rows: Rows = ...) -> Iterator[tuple[Any, np.random.Generator]]:
+        """Each row's index and generator, for draws that must equal another library's. Slow."""
+        yield ..., self.generators[0]
+
+    def snapshot(self) -> np.ndarray:
+        """The generators' states, six words a row."""
+        states = [generator.bit_generator.state for _, generator in self.each()]
+        return np.array([_words(state) for state in states], np.uint64)
+
+    def restore(self, words: np.ndarray) -> None:
+        """Continue from a `snapshot`."""
+        for row, (high, low, step_high, step_low, has_spare, spare) in enumerate(words.tolist()):
+            bits = np.random.PCG64(0)
+            bits.state = {
+                "bit_generator": "PCG64",
+                "state": {"state": high << 64 | low, "inc": step_high << 64 | step_low},
+                "has_uint32": has_spare,
+                "uinteger": spare,
+            }
+            self.seed(row, np.random.Generator(bits))
+
+
+class BatchStreams(Streams):
+    """The streams of a batch. Numbers are drawn ahead, so that a draw needs no loop over rows."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__()
+        self.generators = [None] * count
+        self._all = np.arange(count)
+        self._buffer = np.empty((count, 0))
+        self._left = np.zeros(count, np.int64)
+
+    def seed(self, row: int, generator: np.random.Generator) -> None:
+        self.generators[row] = generator
+        self._left[row] = 0
+
+    def random(self, size: int | None = None, rows: Rows = ...) -> Any:
+        count = 1 if size is None else size
+        if 4 * count > self._buffer.shape[1]:
+            self._give_back(self._all)
+            self._buffer = np.empty((len(self._all), max(_LEAST_BUFFER, 8 * count)))
+        index = self._all[rows]
+        left = self._left[rows]
+        if left.min(initial=count) < count:
+            self._refill(index[left < count])
+            left = self._left[rows]
+        first = (index + 1) * self._buffer.shape[1] - left
+        draws = self._buffer.take(first if size is None else first[:, None] + np.arange(size))
+        self._left[rows] -= count if self.idle is None or rows is not ... else count * ~self.idle
+        return draws
+
+    def uniform_until(
+        self, accept: Callable[[np.ndarray], Any], low: Any, high: Any, size: int, rows: Rows = ...
+    ) -> np.ndarray:
+        index = self._all[rows]
+        draws = self.uniform(low, high, size, index)
+        while (refused := ~accept(draws)).any():
+            draws[refused] = self.uniform(low, high, size, index[refused])
+        return draws
+
+    def each(self, rows: Rows = ...) -> Iterator[tuple[Any, np.random.Generator]]:
+        index = self._all[rows]
+        if self._buffer.size:
+            self._give_back(index)
+        return ((row, self.generators[row]) for row in index.tolist())
+
+    def _refill(self, index: np.ndarray) -> None:
+        width = self._buffer.shape[1]
+        for row, left in zip(index.tolist(), self._left[index].tolist(), strict=True):
+            numbers = self._buffer[row]
+            numbers[:left] = numbers[width - left :]
+            self.generators[row].random(out=numbers[left:])
+        self._left[index] = width
+
+    def _give_back(self, index: np.ndarray) -> None:
+        """Rewind the generators over the numbers that were drawn ahead and not used."""
+        for row in index[self._left[index] > 0].tolist():
+            self.generators[row].bit_generator.advance(-int(self._left[row]))
+        self._left[index] = 0
+
+
+def streams_for(shape: tuple[int, ...]) -> Streams:
+    """Unseeded streams for a single env, `()`, or a batch, `(rows,)`."""
+    return BatchStreams(shape[0]) if shape else Streams()
+
+
+def _words(state: Any) -> list[int]:
+    if state["bit_generator"] != "PCG64":
+        raise ValueError(f"a snapshot needs a PCG64 np_random, not {state['bit_generator']}")
+    value, step = state["state"]["state"], state["state"]["inc"]
+    halves = [value >> 64, value & _LOW_BITS, step >> 64, step & _LOW_BITS]
+    return [*halves, state["has_uint32"], state["uinteger"]]
