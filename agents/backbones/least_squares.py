@@ -1,0 +1,126 @@
+"""Learners that solve for a table or tile coding from all the steps so far."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from agents.backbones.linear import LinearModel, LinearSettings
+from agents.core.agent import Agent, Learner
+from agents.core.behaviours import EpsilonGreedy
+from agents.core.layers import assign, to_numpy
+from agents.core.replay import Ring
+from agents.core.stack import Stack
+
+
+class BatchSettings(LinearSettings):
+    buffer_size: int = Field(100_000, gt=0, description="Steps kept, per seed")
+    train_every: int = Field(1000, gt=0, description="Env steps between solutions")
+    iterations: int = Field(20, gt=0, description="Most iterations in one solution")
+    ridge: float = Field(1e-2, gt=0, description="Pull of each weight towards its initial value")
+
+
+@dataclass
+class Samples:
+    """One seed's steps. `active` and `next_active` are `[steps, tilings]` feature indices."""
+
+    active: np.ndarray
+    action: np.ndarray
+    reward: np.ndarray
+    discount: np.ndarray
+    next_active: np.ndarray
+
+    def design(self, active: np.ndarray, action: np.ndarray, shape: tuple[int, ...]) -> Any:
+        """The sparse matrix whose rows are φ(s, a), for weights of this shape."""
+        from scipy.sparse import csr_array
+
+        cells = (active * shape[1] + action[:, None]).ravel()
+        starts = np.arange(0, cells.size + 1, active.shape[1])
+        return csr_array((np.ones(cells.size), cells, starts), (len(active), shape[0] * shape[1]))
+
+    def next_q(self, weights: np.ndarray) -> np.ndarray:
+        return weights[self.next_active].sum(1)
+
+
+def policy_iteration(
+    samples: Samples, weights: np.ndarray, prior: float, settings: BatchSettings
+) -> np.ndarray:
+    """LSPI (Lagoudakis and Parr 2003): solve Σφ(φ − γφ′)ᵀw = Σφr, go greedy, and repeat."""
+    features = samples.design(samples.active, samples.action, weights.shape)
+    right = features.T @ samples.reward + settings.ridge * prior
+    policy = None
+    for _ in range(settings.iterations):
+        previous, policy = policy, samples.next_q(weights).argmax(1)
+        if previous is not None and np.array_equal(policy, previous):
+            break
+        ahead = (
+            samples.design(samples.next_active, policy, weights.shape) * samples.discount[:, None]
+        )
+        weights = _solver(features.T @ (features - ahead), settings.ridge)(right).reshape(
+            weights.shape
+        )
+    return weights
+
+
+def fitted_iteration(
+    samples: Samples, weights: np.ndarray, prior: float, settings: BatchSettings
+) -> np.ndarray:
+    """Fitted Q iteration (Ernst et al. 2005), with ridge regression in place of their trees."""
+    features = samples.design(samples.active, samples.action, weights.shape)
+    solve = _solver(features.T @ features, settings.ridge)
+    for _ in range(settings.iterations):
+        targets = samples.reward + samples.discount * samples.next_q(weights).max(1)
+        weights = solve(features.T @ targets + settings.ridge * prior).reshape(weights.shape)
+    return weights
+
+
+class Solving(Learner):
+    """Solves each seed's problem in turn, starting from its current weights."""
+
+    def __init__(
+        self, agent: Agent, settings: BatchSettings, solve: Callable[..., np.ndarray]
+    ) -> None:
+        super().__init__(every=settings.train_every)
+        self.agent, self.settings, self.solve = agent, settings, solve
+        self.prior = settings.initial_value / agent.model.width
+
+    def learn(self) -> None:
+        agent: Any = self.agent
+        steps = agent.relabel(agent.data.everything()).map(lambda field: field.flatten(1, 2))
+        for seed, weights in enumerate(agent.model.weights.detach()):
+            samples = Samples(
+                active=to_numpy(steps.obs[seed].long()),
+                action=to_numpy(steps.action[seed, :, 0].long()),
+                reward=to_numpy(steps.reward[seed].double()),
+                discount=to_numpy(agent.gamma * (1 - steps.terminated[seed].double())),
+                next_active=to_numpy(steps.next_obs[seed].long()),
+            )
+            if weights.isfinite().all():  # A seed that has diverged stays so.
+                assign(weights, self.solve(samples, to_numpy(weights), self.prior, self.settings))
+        self.updates += 1
+
+
+def lspi(stack: Stack, settings: BatchSettings) -> Agent:
+    return _batch_agent(stack, settings, policy_iteration)
+
+
+def fqi(stack: Stack, settings: BatchSettings) -> Agent:
+    return _batch_agent(stack, settings, fitted_iteration)
+
+
+def _batch_agent(stack: Stack, settings: BatchSettings, solve: Callable[..., np.ndarray]) -> Agent:
+    model, envs = LinearModel(stack, settings), settings.envs
+    behaviour = EpsilonGreedy(stack, envs, model, settings.epsilon(stack))
+    ring = Ring(stack, -(-min(settings.buffer_size, stack.steps) // envs), envs)
+    agent = Agent(stack, model, behaviour, ring, envs, settings.gamma)
+    agent.learners["backbone"] = Solving(agent, settings, solve)
+    return agent
+
+
+def _solver(matrix: Any, ridge: float) -> Callable[[np.ndarray], np.ndarray]:
+    from scipy.sparse import eye_array
+    from scipy.sparse.linalg import factorized
+
+    return factorized((matrix + ridge * eye_array(matrix.shape[0])).tocsc())

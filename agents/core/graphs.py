@@ -1,0 +1,59 @@
+"""Record an update or an action once and replay it, on the CPU as on CUDA."""
+
+from collections.abc import Callable
+
+import torch
+
+from agents.core.host_graph import capture_on_host
+from agents.core.randomness import Noise
+from agents.core.stack import Stack
+
+_CUDA_WARM_UPS = 3
+
+
+class Graph:
+    """A function of fixed tensors that writes its results into fixed tensors.
+
+    Its Python runs only at first, so it must not branch on, or count in, anything that changes.
+    The noise that it reads is refilled after every call.
+    """
+
+    def __init__(self, stack: Stack, function: Callable[[], object]) -> None:
+        self.stack, self.function = stack, function
+        self.noises: tuple[Noise, ...] = ()
+        self.calls = 0
+        self.run: Callable[[], object] = self._prepare
+
+    def __call__(self) -> None:
+        self.run()
+        for noise in self.noises:
+            noise.advance()
+
+    def _prepare(self) -> None:
+        stack = self.stack
+        stack.noise_read.clear()
+        if stack.graphs and stack.device.type == "cpu":
+            self.run = capture_on_host(self.function)
+            self.run()
+        elif stack.graphs and stack.device.type == "cuda":
+            with torch.cuda.device(stack.device):
+                self._prepare_on_cuda()
+        else:
+            self.function()
+        self.noises = tuple(stack.noise_read)
+
+    def _prepare_on_cuda(self) -> None:
+        self.calls += 1
+        if self.calls <= _CUDA_WARM_UPS:
+            # These are real calls; libraries set up their workspaces in them, off the main stream.
+            side = torch.cuda.Stream()
+            side.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(side):
+                self.function()
+            torch.cuda.current_stream().wait_stream(side)
+            return
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            self.function()
+        self.run = graph.replay
+        self.run()

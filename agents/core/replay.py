@@ -1,0 +1,156 @@
+"""Data parts: a ring of past steps on the device, sampled evenly or by priority."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from agents.core.agent import Data
+from agents.core.batch import Batch, Layout
+from agents.core.exchange import Exchange
+from agents.core.part import writable
+from agents.core.stack import Stack
+
+
+class Ring(Data):
+    """The last `capacity` steps of each env, as `table[seed, slot, lane]`; a lane is an env."""
+
+    remembered = ("added",)
+
+    def __init__(self, stack: Stack, capacity: int, lanes: int) -> None:
+        super().__init__()
+        self.stack, self.capacity, self.lanes = stack, capacity, lanes
+        self.added = 0
+        self.is_open = False
+
+    def bytes_per_seed(self, layout: Layout) -> int:
+        return 4 * self.capacity * self.lanes * layout.width
+
+    def open(self, exchange: Exchange) -> None:
+        if not self.is_open:
+            self.layout, self.is_open = exchange.layout, True
+            self.table = self.stack.zeros(self.capacity, self.lanes, self.layout.width)
+            self._table = writable(self.table)
+        self._arriving = writable(exchange.now.step)
+
+    def add(self) -> None:
+        self._table[:, self.added % self.capacity] = self._arriving
+        self.added += 1
+
+    @property
+    def filled(self) -> int:
+        return min(self.added, self.capacity)
+
+    def everything(self) -> Batch:
+        """The filled slots, as `[seeds, slots, lanes]`."""
+        return self.layout.fields(self.table[:, : self.filled])
+
+    def latest(self, slots: int) -> Batch:
+        """The newest slots, as `[seeds, slots, lanes]`."""
+        wanted = torch.arange(
+            self.added - min(slots, self.filled), self.added, device=self.table.device
+        )
+        return self.layout.fields(self.table.index_select(1, wanted % self.capacity))
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | ({"table": self.table[:, : self.filled]} if self.is_open else {})
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        super().load_state(state)
+        if "table" in state:
+            self.table[:, : self.filled] = torch.as_tensor(state["table"])
+
+
+class Replay(Ring):
+    """Samples windows of `window` consecutive steps, each start as likely as any other."""
+
+    def __init__(self, stack: Stack, capacity: int, lanes: int, batch: int, window: int) -> None:
+        super().__init__(stack, capacity, lanes)
+        self.window = window
+        self.noise = stack.noise("replay", "fine", batch)
+        self.rows = nn.Buffer(stack.tensor(0.0, torch.float64))
+        self.newest = nn.Buffer(stack.tensor(0, torch.int64))
+        self._rows, self._newest = writable(self.rows), writable(self.newest)
+        self.first_rows = stack.tensor(range(stack.size), torch.int64)[:, None, None]
+        self.first_rows *= capacity * lanes
+        self.offsets = stack.tensor(range(window), torch.int64) * lanes
+
+    def add(self) -> None:
+        self._newest[...] = self.added % self.capacity
+        super().add()
+        self._rows[...] = self.filled * self.lanes
+
+    def sample(self) -> Batch:
+        return self.windows((self.noise() * self.rows).long())
+
+    def windows(self, starts: Tensor) -> Batch:
+        """The windows that begin at these `[seeds, batch]` rows of the flattened ring."""
+        rows = starts[..., None]
+        if self.window > 1:
+            rows = (rows + self.offsets) % (self.capacity * self.lanes)
+        picked = self.table.flatten(0, 2).index_select(0, (rows + self.first_rows).flatten())
+        batch = self.layout.fields(picked.view(*rows.shape, -1))
+        if self.window == 1:
+            return batch
+        # What follows the newest step has not happened yet, so a window stops there.
+        at_the_front = (rows // self.lanes == self.newest).float()
+        return batch.replace(truncated=torch.maximum(batch.truncated, at_the_front))
+
+
+class PrioritizedReplay(Replay):
+    """Proportional prioritisation (Schaul et al. 2016), through a two-level table of sums.
+
+    Samples carry their `row` and an importance `weight`, whose exponent rises from 0.4 to 1.
+    """
+
+    def __init__(
+        self, stack: Stack, capacity: int, lanes: int, batch: int, window: int, exponent: float
+    ) -> None:
+        super().__init__(stack, capacity, lanes, batch, window)
+        self.exponent = exponent
+        # A block holds whole slots, so that adding a slot changes one sum.
+        self.block = lanes * max(1, int((capacity / lanes / batch) ** 0.5))
+        blocks = -(-capacity * lanes // self.block)
+        self.priorities = nn.Buffer(stack.zeros(blocks, self.block, dtype=torch.float64))
+        self.sums = nn.Buffer(stack.zeros(blocks, dtype=torch.float64))
+        self.highest = nn.Buffer(stack.zeros(1, dtype=torch.float64) + 1)
+        self._handles = [writable(t) for t in (self.priorities, self.sums, self.highest)]
+        self.within = stack.noise("replay within a block", "fine", batch)
+
+    def bytes_per_seed(self, layout: Layout) -> int:
+        return super().bytes_per_seed(layout) + 8 * self.capacity * self.lanes
+
+    def add(self) -> None:
+        priorities, sums, highest = self._handles
+        block, start = divmod(self.added % self.capacity * self.lanes, self.block)
+        priorities[:, block, start : start + self.lanes] = highest
+        sums[:, block] = priorities[:, block].sum(-1)
+        super().add()
+
+    def sample(self) -> Batch:
+        blocks = _draw(self.sums, self.noise())
+        inside = self._blocks(blocks)
+        places = _draw(inside, self.within()[..., None])
+        priority, rows = inside.gather(-1, places), blocks * self.block + places[..., 0]
+        weight = (priority.amin(1, keepdim=True) / priority) ** self.stack.clock.linear(0.4, 1.0)
+        shape = (*rows.shape, self.window)
+        return self.windows(rows).replace(
+            row=rows[..., None].expand(shape), weight=weight.float().expand(shape)
+        )
+
+    def reprioritize(self, rows: Tensor, errors: Tensor) -> None:
+        # A seed that has diverged must still draw rows that exist.
+        priority = (errors.abs().nan_to_num(1.0, 1.0).double() + 1e-6) ** self.exponent
+        self.priorities.flatten(1).scatter_(1, rows, priority)
+        blocks = rows // self.block
+        self.sums.scatter_(1, blocks, self._blocks(blocks).sum(-1))
+        self.highest.copy_(torch.maximum(self.highest, priority.amax(1, keepdim=True)))
+
+    def _blocks(self, blocks: Tensor) -> Tensor:
+        return self.priorities.gather(1, blocks[..., None].expand(-1, -1, self.block))
+
+
+def _draw(weights: Tensor, uniform: Tensor) -> Tensor:
+    """Indices along the last axis, each in proportion to its weight."""
+    totals = weights.cumsum(-1)
+    return torch.searchsorted(totals, (1 - uniform) * totals[..., -1:])

@@ -1,0 +1,243 @@
+"""Copy a teacher's weights into a model, folding the pair's mapping into the outer layers.
+
+The mapping is taken to be linear, and every copy is then checked against the mapped teacher.
+"""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+
+from agents.backbones.linear import LinearModel
+from agents.core.layers import Net, assign, to_numpy
+from agents.core.models import ActorCritic, Model, QCritic, QNetwork
+from agents.methods.method import Context
+from tlenvs import Bundle, knowledge
+
+_PROBES = 32
+_NUDGE = 2.0**-6  # A power of two, so that the slope of an identity comes out exact.
+
+
+def teacher_shape(teacher: Bundle, backbone: str) -> dict[str, Any]:
+    """The settings that give a backbone the networks of a teacher that it could copy."""
+    policy = teacher.original.policy
+    network = getattr(policy, "network", None)
+    copying_backbones = {
+        knowledge.SquashedGaussianPolicy: ("sac",),
+        knowledge.DeterministicPolicy: ("td3", "ddpg"),
+        knowledge.GaussianPolicy: ("ppo", "a2c", "trpo"),
+        knowledge.CategoricalPolicy: ("ppo", "a2c", "trpo"),
+        knowledge.GreedyPolicy: ("dqn", "soft_q"),
+    }.get(type(policy), ())
+    if backbone not in copying_backbones or not isinstance(network, knowledge.MLP):
+        return {}
+    if network.activation not in ("relu", "tanh"):
+        return {}
+    return {"hidden": [len(bias) for bias in network.biases[:-1]], "activation": network.activation}
+
+
+def copy_teacher(context: Context, model: Model) -> set[str]:
+    """Copy what can be copied exactly, and return which of "policy" and "values" that is."""
+    teacher, stack = context.knowledge, context.stack
+    with closing(stack.task.envs(_PROBES, threads=1)) as envs:
+        probes = envs.start(list(range(_PROBES)))
+    space = stack.observations.space
+    if isinstance(space, spaces.Box) and not stack.observations.image:
+        probes = np.random.default_rng(0).normal(probes, 0.1).clip(space.low, space.high)
+    elif isinstance(space, spaces.Discrete):
+        probes = np.arange(space.n) + space.start
+    rows = stack.tensor(model.perceive(probes)).expand(stack.size, -1, -1)
+    with torch.no_grad():
+        copier = _Copier(context, model, probes, lambda: model.encode(rows))
+        if isinstance(model, ActorCritic):
+            copied = {"policy": copier.actor(model), "values": copier.critic(model)}
+        elif teacher.has("q"):
+            copied = dict.fromkeys(("policy", "values"), copier.action_values(model))
+        else:
+            raise ValueError(
+                "a backbone that acts on Q-values can only be fine-tuned from a teacher that has "
+                "them; use an actor-critic such as ppo"
+            )
+    return {name for name, exact in copied.items() if exact}
+
+
+class _Copier:
+    def __init__(
+        self, context: Context, model: Model, probes: Any, features: Callable[[], Any]
+    ) -> None:
+        self.teacher, self.source = context.knowledge, context.knowledge.original
+        self.mapping, self.stack = context.pair.mapping, context.stack
+        self.encoder, self.probes, self.features = model.encoder, probes, features
+        self.slope, self.offset = self._observation_map()
+        self.encoder_taken = False
+
+    def actor(self, model: ActorCritic) -> bool:
+        policy: Any = self.source.policy
+        if type(policy) is not model.actor.stored_as or not isinstance(
+            policy.network, knowledge.MLP
+        ):
+            return False
+        policy = self._acting_in_target(policy)
+        if policy is None or not self._fits(model.actor.net, policy.network):
+            return False
+        model.actor.load(replace(policy, network=self._reading_target(policy.network, policy)))
+        acted = to_numpy(model.actor(self.features()).mode()[0])
+        return _same(self.stack.actions.for_env(acted), self.teacher.policy(self.probes))
+
+    def critic(self, model: ActorCritic) -> bool:
+        critic = model.critic
+        if isinstance(critic, QCritic):
+            return self.source.has("q") and self._q_critic(critic, self.source.q)
+        value = self.source.value if self.source.has("value") else None
+        if not isinstance(value, knowledge.NetworkValue) or not self._fits(
+            critic.net, value.network
+        ):
+            return False
+        critic.net.load(self._reading_target(value.network, value))
+        critic.fix_scale(value.scale)
+        return _same(
+            value.scale * to_numpy(critic(self.features())[0]), self.teacher.value(self.probes)
+        )
+
+    def action_values(self, model: Any) -> bool:
+        q: Any = self.source.q
+        wanted = self.teacher.q.all(self.probes)  # type: ignore[attr-defined]
+        if isinstance(model, LinearModel) and model.tiles is None:
+            assign(model.weights, wanted)
+        elif isinstance(q, knowledge.LinearQ) and isinstance(model, LinearModel):
+            if len(q.weights) == model.features:
+                assign(model.weights, q.weights[:, self._source_choices()])
+        elif isinstance(q, knowledge.DiscreteNetworkQ) and isinstance(model, QNetwork):
+            dense = isinstance(q.network, knowledge.MLP)
+            network = _with_outputs(q.network, self._source_choices()) if dense else None
+            if self._fits(model.net, network):
+                model.net.load(self._reading_target(network, q))
+        return _same(to_numpy(model.q(self.features())[0]), wanted)
+
+    def _q_critic(self, critic: QCritic, q: Any) -> bool:
+        span = critic.range
+        if not isinstance(q, knowledge.NetworkQ) or not self._fits(critic.net, q.networks[0]):
+            return False
+        middle = (span.low + span.high) / 2
+        slope, offset = _linear_part(self.mapping.action_to_source, middle)
+        # From the model's unit action to the teacher's.
+        action_map = (
+            span.scale[:, None] * slope / q.scale,
+            (span.center @ slope + offset - q.center) / q.scale,
+        )
+        for member in range(critic.members):
+            network = q.networks[member % len(q.networks)]
+            critic.net.load(self._reading_target(network, q, action_map), member)
+        actions = self.teacher.policy(self.probes)
+        tried = self.stack.tensor(actions).expand(self.stack.size, -1, -1)
+        found = to_numpy(critic(self.features(), tried)[0]).min(0)
+        kept = replace(q, networks=q.networks[: critic.members])
+        seen = self.mapping.obs_to_source(self.probes), self.mapping.action_to_source(actions)
+        return _same(
+            found, kept.bound(self.source.observation_space, self.source.action_space)(*seen)
+        )
+
+    def _fits(self, net: Net, network: Any) -> bool:
+        return self.slope is not None and net.fits(network)
+
+    def _observation_map(self) -> tuple[Any, Any]:
+        """The source's flat observation as `target's @ slope + offset`."""
+        source, target = self.source.observation_space, self.stack.observations
+        if target.image or type(source) is not type(target.space):
+            return None, None
+        if isinstance(source, spaces.Discrete):
+            states = self.mapping.obs_to_source(self.probes) - source.start
+            return np.eye(source.n)[states], np.zeros(source.n)
+        if isinstance(source, spaces.Box):
+            return _linear_part(self.mapping.obs_to_source, self.probes.mean(0))
+        return (
+            (np.eye(target.width), np.zeros(target.width))
+            if source == target.space
+            else (None, None)
+        )
+
+    def _source_choices(self) -> np.ndarray:
+        actions = self.stack.actions
+        choices = actions.for_env(np.arange(actions.count)[:, None])
+        return self.mapping.action_to_source(choices) - self.source.action_space.start  # type: ignore[attr-defined]
+
+    def _acting_in_target(self, policy: Any) -> Any:
+        """The policy with the target's actions as outputs, each taken from one of the source's."""
+        actions, network = self.stack.actions, policy.network
+        if actions.discrete:
+            return replace(policy, network=_with_outputs(network, self._source_choices()))
+        middle = self.mapping.action_to_source((actions.low + actions.high) / 2)
+        slope, offset = _linear_part(self.mapping.action_to_target, middle)
+        columns = np.abs(slope).argmax(0)
+        factor = slope[columns, np.arange(actions.width)]
+        if not factor.all():
+            return None
+        bounds = {"low": actions.low, "high": actions.high}
+        if isinstance(policy, knowledge.GaussianPolicy):
+            network = _with_outputs(network, columns, factor, offset)
+            log_std = policy.log_std[columns] + np.log(np.abs(factor))
+            return replace(policy, network=network, log_std=log_std, **bounds)
+        center, scale = (
+            policy.center[columns] * factor + offset,
+            policy.scale[columns] * abs(factor),
+        )
+        if (np.maximum(actions.high - center, center - actions.low) > scale * 1.001).any():
+            return None  # Its tanh could never reach all of a wider range.
+        signs = np.sign(factor)
+        if isinstance(policy, knowledge.SquashedGaussianPolicy):
+            columns, signs = np.r_[columns, columns + len(slope)], np.r_[signs, abs(signs)]
+        network = _with_outputs(network, columns, signs)
+        return replace(policy, network=network, center=center, scale=scale, **bounds)
+
+    def _reading_target(self, network: Any, owner: Any, action_map: Any = None) -> Any:
+        """The network with the model's features as inputs."""
+        sources = self.slope.shape[1]
+        theirs = owner.normalizer or knowledge.Normalizer(np.zeros(sources), np.ones(sources))
+        ours = self._take_normalizer(theirs)
+        slope = ours.std[:, None] * self.slope / theirs.std
+        offset = (ours.mean @ self.slope + self.offset - theirs.mean) / theirs.std
+        first, bias = network.weights[0], network.biases[0]
+        weights, bias = slope @ first[:sources], bias + offset @ first[:sources]
+        if action_map:
+            weights = np.vstack([weights, action_map[0] @ first[sources:]])
+            bias = bias + action_map[1] @ first[sources:]
+        return replace(
+            network, weights=[weights, *network.weights[1:]], biases=[bias, *network.biases[1:]]
+        )
+
+    def _take_normalizer(self, theirs: knowledge.Normalizer) -> knowledge.Normalizer:
+        """Normalise the entries that the teacher reads as it does; others stay free to adapt."""
+        entries = len(self.slope)
+        if not self.encoder.can_normalize:
+            return knowledge.Normalizer(np.zeros(entries), np.ones(entries))
+        if not self.encoder_taken:
+            self.encoder_taken = True
+            read, source = self.slope.any(1), np.abs(self.slope).argmax(1)
+            factor = np.where(read, self.slope[np.arange(entries), source], 1.0)
+            mean = np.where(read, (theirs.mean - self.offset)[source] / factor, 0.0)
+            std = np.where(read, theirs.std[source] / np.abs(factor), 1.0)
+            self.encoder.fix(knowledge.Normalizer(mean, std, theirs.clip), read)
+        return self.encoder.export(0)  # type: ignore[return-value]
+
+
+def _linear_part(function: Callable[..., Any], near: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The slope and offset for which `function(x) = x @ slope + offset` around a point."""
+    point = (np.asarray(near, float) / _NUDGE).round() * _NUDGE
+    nudged = point + _NUDGE * np.eye(point.size).reshape(-1, *point.shape)
+    here = np.ravel(function(point)).astype(float)
+    slope = (np.reshape(function(nudged), (point.size, -1)) - here) / _NUDGE
+    return slope, here - point.ravel() @ slope
+
+
+def _with_outputs(network: Any, columns: np.ndarray, factor: Any = 1, shift: Any = 0) -> Any:
+    weights = [*network.weights[:-1], network.weights[-1][:, columns] * factor]
+    biases = [*network.biases[:-1], network.biases[-1][columns] * factor + shift]
+    return replace(network, weights=weights, biases=biases)
+
+
+def _same(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    return bool(np.abs(ours - theirs).max() <= 1e-3 * max(1.0, np.abs(theirs).max()))

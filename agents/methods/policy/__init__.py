@@ -1,0 +1,1 @@
+"""Methods that transfer a policy (survey §5.3)."""

@@ -1,0 +1,1 @@
+"""Methods that shape the reward (survey §5.1)."""

@@ -1,0 +1,120 @@
+"""Train one stack of seeds from its last checkpoint to its result."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
+from agents.core.checkpoint import load_checkpoint, save_checkpoint
+from agents.core.loop import Loop
+from agents.core.stack import Stack
+from agents.study.outcomes import Outcome
+from agents.study.plan import Plan
+from agents.study.tensorboard_log import TensorBoardLog
+from tlenvs import Bundle
+
+_REPORT_SECONDS = 0.2
+_MOST_TIME_SAVING = 0.02
+
+
+@dataclass(frozen=True)
+class Job:
+    """With a `folder`, the job keeps its checkpoint there, and in the end its outcome."""
+
+    plan: Plan
+    seeds: tuple[int, ...]
+    device: torch.device
+    threads: int
+    folder: Path | None = None
+    tensorboard: Path | None = None
+    checkpoint_seconds: float = 30.0
+
+    def run(self, report: Callable[[float], None] = lambda share: None) -> Outcome:
+        """`report` is told now and then what share of the work is done."""
+        with _threads(self.threads), ExitStack() as cleanup, np.errstate(all="ignore"):
+            logs = self.tensorboard is not None
+            plan = self.plan
+            stack = Stack(plan.task, self.seeds, plan.steps, self.device, records_losses=logs)
+            loop = Loop(plan.phases(stack), plan.evaluations, plan.episodes, self.threads)
+            cleanup.enter_context(closing(loop))
+            log = None
+            if self.tensorboard:
+                log = cleanup.enter_context(closing(TensorBoardLog(self.tensorboard, loop)))
+            self._train(loop, report, log)
+            outcome = self._outcome(loop)
+        if self.folder:
+            outcome.save(self.folder)
+            self._checkpoint.unlink(missing_ok=True)
+        report(1.0)
+        return outcome
+
+    @property
+    def _checkpoint(self) -> Path:
+        assert self.folder is not None
+        return self.folder / "checkpoint.safetensors"
+
+    def _train(
+        self, loop: Loop, report: Callable[[float], None], log: TensorBoardLog | None
+    ) -> None:
+        if self.folder and self._checkpoint.exists():
+            load_checkpoint(loop, self._checkpoint)
+        total = sum(phase.length for phase in loop.phases)
+        report_at, save_at = 0.0, time.monotonic() + self.checkpoint_seconds
+        for _ in loop.run():
+            if (now := time.monotonic()) >= report_at:
+                report_at = now + _REPORT_SECONDS
+                report(loop.steps_done / total)
+                if log:
+                    log.write()
+            if now >= save_at and self.folder:
+                save_checkpoint(loop, self._checkpoint)
+                spent = time.monotonic() - now
+                save_at = now + max(self.checkpoint_seconds, spent / _MOST_TIME_SAVING)
+        if log:
+            log.write()
+
+    def _outcome(self, loop: Loop) -> Outcome:
+        returns = np.reshape(loop.returns, (-1, len(self.seeds))).T
+        source_steps = sum(phase.source_cost for phase in loop.phases)
+        bundles = {
+            seed: self._bundle(loop, index, returns[index], source_steps)
+            for index, seed in enumerate(self.seeds)
+            if not loop.diverged[index]
+        }
+        learner: Any = loop.phase.agent.learners["backbone"]
+        return Outcome(
+            self.seeds, loop.evaluation_steps, returns, learner.updates, source_steps, bundles
+        )
+
+    def _bundle(self, loop: Loop, index: int, returns: np.ndarray, source_steps: int) -> Bundle:
+        task, agent = self.plan.task, loop.phase.agent
+        contents = agent.model.export(index)
+        made_by = {"made_by": "agents", "seed": self.seeds[index], **self.plan.describe()}
+        provenance = {"training": made_by, **contents.pop("provenance", {})}
+        return Bundle(
+            observation_space=task.observations.space,
+            action_space=task.actions.space,
+            domain=task.domain or task.gymnasium_id,
+            gamma=agent.gamma,
+            measured_return=float(returns[-1]) if len(returns) else None,
+            source_steps=loop.target_steps + source_steps,
+            provenance=provenance,
+            **contents,
+        )
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        with threadpool_limits(count, "blas"):
+            yield
+    finally:
+        torch.set_num_threads(before)

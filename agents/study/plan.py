@@ -1,0 +1,92 @@
+"""One arm of an experiment: everything that decides its numbers, but for the seeds."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+from agents.backbones import Backbone
+from agents.backbones.settings import Settings
+from agents.core.agent import Phase
+from agents.core.stack import Stack
+from agents.core.tasks import Task
+from agents.methods import Context, Method
+from tlenvs import Bundle, Pair
+
+_MOST_SEEDS = 10_000
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """A method, with what it transfers and where to."""
+
+    method: Method
+    config: Settings
+    pair: Pair
+    knowledge: Bundle
+
+
+@dataclass(frozen=True)
+class Plan:
+    task: Task
+    backbone: Backbone
+    settings: Settings
+    steps: int
+    evaluations: int
+    episodes: int
+    transfer: Transfer | None = None
+
+    def __post_init__(self) -> None:
+        require_count("steps", self.steps, 1, 10**12)
+        require_count("evaluations", self.evaluations, 0, 10**5)
+        require_count("episodes", self.episodes, 1, 10**4)
+
+    def phases(self, stack: Stack) -> list[Phase]:
+        backbone, transfer = partial(self.backbone.build, stack, self.settings), self.transfer
+        if transfer is None:
+            return [Phase("target", backbone(), self.steps, self.task)]
+        context = Context(transfer.pair, transfer.knowledge, stack, backbone, transfer.config)
+        return transfer.method.phases(context)
+
+    def describe(self) -> dict[str, Any]:
+        """Plain data that is equal for two plans if they give the same results."""
+        described = {
+            "task": self.task.name,
+            "domain": self.task.identity,
+            "backbone": self.backbone.name,
+            "steps": int(self.steps),
+            "evaluations": int(self.evaluations),
+            "episodes": int(self.episodes),
+            **self.settings.model_dump(mode="json"),
+        }
+        if transfer := self.transfer:
+            described["method"] = transfer.method.name
+            described["source"] = transfer.pair.source.to_data()
+            described["differences"] = " ".join(map(str, transfer.pair.differences))
+            described["knowledge"] = transfer.knowledge.original.fingerprint
+            described |= transfer.config.model_dump(mode="json")
+        return described
+
+
+def require_count(name: str, value: Any, least: int, most: int) -> None:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        raise ValueError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+
+
+def seed_list(seeds: int | Iterable[int]) -> tuple[int, ...]:
+    """A count stands for the seeds 0, 1, 2 and so on."""
+    if not isinstance(seeds, Iterable):
+        require_count("seeds", seeds, 1, _MOST_SEEDS)
+        return tuple(range(seeds))
+    listed = tuple(seeds)
+    require_count("the number of seeds", len(listed), 1, _MOST_SEEDS)
+    for seed in listed:
+        require_count("a seed", seed, 0, 2**63 - 1)
+    if len(set(listed)) < len(listed):
+        raise ValueError(f"seeds {list(listed)} repeat; a repeated seed would be counted twice")
+    return tuple(map(int, listed))

@@ -1,0 +1,97 @@
+"""The folder of a run: what was asked for, and a place for each stack of seeds."""
+
+import json
+import platform
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from tlenvs.files import write_atomically
+
+FORMAT_VERSION = 1
+_MANIFEST = "run.json"
+_WRITTEN = ("agent", "transfer", "scratch", "tensorboard", "curves.csv", "report.html")
+
+
+@contextmanager
+def claim(folder: Path, manifest: dict[str, Any], overwrite: bool) -> Iterator[dict[str, Any]]:
+    """Hold a folder for one run, and give its manifest: the stored one when resuming."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise ValueError(
+            f"another run is writing to {folder}; wait, or use another folder"
+        ) from None
+    with lock:
+        ours = (folder / _MANIFEST).exists()
+        present = [folder / name for name in _WRITTEN if (folder / name).exists()]
+        if present and not ours:
+            raise ValueError(
+                f"{present[0]} is not from a run and would be lost; use another folder"
+            )
+        if ours and not overwrite:
+            stored = read_manifest(folder)
+            if difference := _difference(stored, json.loads(json.dumps(manifest))):
+                raise ValueError(
+                    f"{folder} holds a run with {difference}; use another folder, "
+                    "or overwrite it (overwrite=True, --overwrite)"
+                )
+            yield stored
+            return
+        for path in present:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        write_manifest(folder, manifest)
+        yield manifest
+
+
+def new_manifest(
+    arms: dict[str, Any], stacks: list[tuple[int, ...]], device: str
+) -> dict[str, Any]:
+    return {
+        "format": FORMAT_VERSION,
+        "arms": arms,
+        "seeds": [seed for stack in stacks for seed in stack],
+        "stacks": stacks,
+        "device": device,
+        "machine": platform.platform(),
+        "versions": {name: version(name) for name in ("tlenvs", "torch", "gymnasium", "mujoco")},
+    }
+
+
+def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
+    write_atomically(folder / _MANIFEST, json.dumps(manifest, indent=1))
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    path = folder / _MANIFEST
+    if not path.exists():
+        raise FileNotFoundError(f"{folder} has no {_MANIFEST}, so it is not the folder of a run")
+    try:
+        manifest = json.loads(path.read_bytes())
+        newer = manifest["format"] > FORMAT_VERSION
+    except (ValueError, KeyError, TypeError) as error:
+        raise ValueError(f"{path} is damaged ({error}); use another folder") from error
+    if newer:
+        raise ValueError(f"{path} has format {manifest['format']}; upgrade tlenvs to open it")
+    return manifest
+
+
+def stack_folder(folder: Path, arm: str, index: int) -> Path:
+    return folder / arm / f"stack-{index}"
+
+
+def _difference(stored: dict[str, Any], asked: dict[str, Any]) -> str | None:
+    if list(stored["arms"]) != list(asked["arms"]):
+        return f"the arms {', '.join(stored['arms'])}"
+    for arm, settings in asked["arms"].items():
+        before = stored["arms"][arm] | {"seeds": stored["seeds"]}
+        for name, value in (settings | {"seeds": asked["seeds"]}).items():
+            if name != "differences" and name in before and before[name] != value:
+                return f"{name}={before[name]}, not {value}"
+    return None

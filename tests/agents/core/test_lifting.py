@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+import torch
+from contracts import OnlyOn
+from tiny import quick
+
+import agents
+import tlenvs
+
+CASES = {
+    "sac": "TLHalfCheetah-sensors-v0",
+    "td3": "TLHalfCheetah-crippled-v0",
+    "ppo": "TLHalfCheetah-torque-v0",
+    "dqn": "TLCartPole-gravity-v0",
+    "q_learning": "TLRooms-v0",
+}
+
+
+def as_tensor(array, device="cpu"):
+    tensor = torch.tensor(np.array(array), device=device)
+    return tensor.float() if tensor.is_floating_point() else tensor
+
+
+@pytest.mark.parametrize("backbone", CASES)
+def test_a_mapped_teacher_answers_as_in_numpy_without_leaving_the_device(backbone):
+    pair = tlenvs.pair(CASES[backbone])
+    settings = quick(backbone) | ({"learning_rate": 0.02} if backbone != "q_learning" else {})
+    run = agents.train(pair.source, backbone, steps=600, evaluations=0, **settings)
+    teacher = pair.knowledge(run.bundle())
+    steps = teacher.record(steps=60, noise=0.5)
+    calls = {"policy": [steps.observations], "value": [steps.observations]}
+    if teacher.has("q"):
+        calls["q"] = [steps.observations, steps.actions]
+    if backbone == "dqn":
+        teacher = teacher.replace(dynamics=tlenvs.knowledge.fit_dynamics(steps))
+        calls["dynamics"] = calls["q"]
+    for name, inputs in calls.items():
+        found = getattr(agents.lift(teacher, "cpu"), name)(*map(as_tensor, inputs))
+        assert found.numpy() == pytest.approx(getattr(teacher, name)(*inputs), rel=1e-3, abs=1e-3)
+        elsewhere = getattr(agents.lift(teacher, torch.device("meta")), name)
+        on_meta = [as_tensor(array, "meta") for array in inputs]
+        with OnlyOn("meta"):
+            assert elsewhere(*on_meta).shape == found.shape
+
+
+def test_a_users_function_is_called_on_the_host():
+    teacher = tlenvs.Bundle(domain="Pendulum-v1", policy=lambda obs: obs[1:2])
+    obs = torch.tensor([[[0.0, 0.5, 0], [0, -1, 0]]])
+    assert agents.lift(teacher, "cpu").policy(obs).tolist() == [[[0.5], [-1]]]

@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+import torch
+from tiny import quick
+
+import agents
+import tlenvs
+from agents.core.stack import Stack
+from agents.core.tasks import Task
+from agents.methods import Context
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*before its first update")
+
+CHEETAH_SHIFTS = {
+    "weak thighs": [{"torque": {"scale": 0.5, "joints": ["*thigh"]}}],
+    "crippled": [{"crippled": {"joints": ["bfoot"]}}],
+    "unchanged": [],
+}
+
+
+def briefly_trained(domain, backbone):
+    settings = quick(backbone)
+    if agents.BACKBONES[backbone].deep:
+        settings |= {"hidden": [12, 7], "learning_rate": 0.02}
+    return agents.train(domain, backbone, steps=600, evaluations=0, **settings).bundle()
+
+
+def before_any_update(pair, backbone, teacher, steps=1, **settings):
+    settings = {"seeds": 1, "threads": 1, "evaluations": 0, "envs": 1} | settings
+    return agents.transfer(pair, backbone=backbone, knowledge=teacher, steps=steps, **settings)
+
+
+def assert_acts_as_the_teacher(pair, backbone, teacher):
+    run = before_any_update(pair, backbone, teacher).runs["transfer"]
+    student, mapped = run.bundle(), pair.knowledge(teacher)
+    obs = mapped.record(steps=200, noise=0.2).observations
+    assert run.source_steps == run.updates == 0
+    assert student.policy(obs) == pytest.approx(mapped.policy(obs), abs=1e-4)
+    if teacher.has("q"):
+        actions = mapped.policy(obs)
+        assert student.q(obs, actions) == pytest.approx(mapped.q(obs, actions), rel=1e-4, abs=1e-3)
+    else:
+        assert student.value(obs) == pytest.approx(mapped.value(obs), rel=1e-4, abs=1e-3)
+
+
+@pytest.mark.parametrize("shifts", CHEETAH_SHIFTS)
+@pytest.mark.parametrize("backbone", ["sac", "td3", "ppo"])
+def test_a_copy_acts_exactly_as_the_mapped_teacher(backbone, shifts):
+    pair = tlenvs.pair("TLHalfCheetah-v0", shifts=CHEETAH_SHIFTS[shifts])
+    assert_acts_as_the_teacher(pair, backbone, briefly_trained(pair.source, backbone))
+
+
+@pytest.mark.parametrize("family", ["bounds", "sensors"])
+def test_a_copy_reads_observations_of_another_layout(family):
+    pair = tlenvs.pair(f"TLHalfCheetah-{family}-v0")
+    assert_acts_as_the_teacher(pair, "sac", pair.knowledge().original)
+
+
+@pytest.mark.parametrize("backbone", ["dqn", "ppo", "fqi"])
+def test_discrete_copies(backbone):
+    pair = tlenvs.pair("TLCartPole-gravity-v0")
+    assert_acts_as_the_teacher(pair, backbone, briefly_trained(pair.source, backbone))
+
+
+def test_the_jumpstart_is_the_teachers_and_scratch_has_the_same_networks():
+    pair = tlenvs.pair("TLPendulum-torque-v0")
+    result = before_any_update(pair, "sac", briefly_trained(pair.source, "sac"), evaluations=1)
+    assert result.transfer.returns[0, 0] == pytest.approx(result.references["teacher"], rel=1e-3)
+    assert result.runs["scratch"].settings["hidden"] == [12, 7]
+
+
+@pytest.mark.parametrize("backbone", ["sac", "ppo", "trpo"])
+def test_the_actor_waits_for_the_critic(backbone):
+    pair = tlenvs.pair("TLPendulum-torque-v0")
+    teacher = briefly_trained(pair.source, backbone)
+    mapped, obs = pair.knowledge(teacher), teacher.record(steps=50).observations
+    settings = quick(backbone, critic_warmup=128)
+    del settings["hidden"]
+    warm, later = (
+        before_any_update(pair, backbone, teacher, steps, **settings).runs["transfer"].bundle()
+        for steps in (128, 256)
+    )
+    assert warm.policy(obs) == pytest.approx(mapped.policy(obs), abs=1e-5)
+    assert warm.value(obs) != pytest.approx(mapped.value(obs), abs=1e-3)
+    assert later.policy(obs) != pytest.approx(mapped.policy(obs), abs=1e-4)
+
+
+@pytest.mark.parametrize("backbone", ["sac", "td3", "ppo"])
+def test_any_other_teacher_is_cloned_and_the_source_steps_are_charged(backbone):
+    pair = tlenvs.pair("TLPendulum-torque-v0", scale=1.5)
+    teacher = tlenvs.Bundle(
+        domain=pair.source, policy=lambda obs: 1.5 * obs[1:2], value=lambda obs: 20 * obs[0]
+    )
+    brief = {"cloning_steps": 2000, "cloning_updates": 600, "hidden": [32, 32]}
+    run = before_any_update(pair, backbone, teacher, **brief).runs["transfer"]
+    obs = teacher.record(steps=400, seed=1).observations
+    assert run.source_steps == 2000
+    assert np.abs(run.bundle().policy(obs) - teacher.policy(obs)).mean() < 0.1
+    assert np.abs(run.bundle().value(obs) - teacher.value(obs)).mean() < 2
+
+
+def test_targets_and_temperature_start_as_the_teachers():
+    pair, sac, method = (
+        tlenvs.pair("TLHalfCheetah-torque-v0"),
+        agents.BACKBONES["sac"],
+        agents.METHODS["finetune"],
+    )
+    teacher, task = pair.knowledge(), Task.of(pair.target)
+    settings = sac.settings_for(task, "default", method.backbone_defaults(teacher, "sac"))
+    stack = Stack(task, [0], 100, torch.device("cpu"))
+    context = Context(pair, teacher, stack, lambda: sac.build(stack, settings), method.settings())
+    (phase,) = method.phases(context)
+    (target,) = phase.agent.steps["targets"].targets
+    assert torch.equal(target.own, target.followed)
+    temperature = phase.agent.model.log_temperature.exp().item()
+    assert temperature == pytest.approx(teacher.provenance["temperature"])
+    assert phase.agent.random_steps == 0

@@ -1,0 +1,53 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from tiny import finish, loop_of, plan_of, weights
+
+import agents
+import tlenvs
+from agents.core.batch import Batch
+from agents.core.distributions import Categorical
+from agents.study.plan import Transfer
+
+KICKSTART = agents.METHODS["kickstart"]
+
+
+def kickstarted(plan, pair, teacher, **config):
+    transfer = Transfer(KICKSTART, KICKSTART.settings(**config), pair, pair.knowledge(teacher))
+    return replace(plan, transfer=transfer)
+
+
+def test_the_logits_gradient_is_the_weighted_gap_to_the_teacher_and_fades():
+    pair = tlenvs.pair("TLCartPole-gravity-v0")
+    teacher = tlenvs.Bundle(domain=pair.source, policy=lambda obs: 0)
+    plan = kickstarted(
+        plan_of(pair.target, "ppo"), pair, teacher, teacher_weight=3, teacher_until=0.5
+    )
+    agent = loop_of(plan).phase.agent
+    logits = torch.tensor([[[0.6, 0.4]]]).log().requires_grad_()
+    batch = Batch(policy=Categorical(logits), advice=torch.tensor([[[0.9, 0.1]]]))
+    for progress, weight in ((0, 3), (0.25, 1.5), (0.75, 0)):
+        agent.stack.clock.progress.fill_(progress)
+        (gradient,) = torch.autograd.grad(agent.steps["actor"].terms["kickstart"](batch), logits)
+        assert gradient.flatten().tolist() == pytest.approx([-0.3 * weight, 0.3 * weight])
+
+
+@pytest.mark.parametrize("backbone", ["sac", "ppo"])
+def test_without_weight_it_is_the_backbone(backbone):
+    pair = tlenvs.pair("TLHalfCheetah-torque-v0")
+    plan = replace(plan_of(pair.target, backbone), evaluations=0)
+    unweighted = kickstarted(plan, pair, "expert", teacher_weight=0)
+    assert torch.equal(weights(finish(loop_of(unweighted))), weights(finish(loop_of(plan))))
+
+
+@pytest.mark.parametrize("backbone", ["sac", "ppo"])
+def test_the_student_learns_the_teachers_clipped_action(backbone):
+    pair = tlenvs.pair("TLHalfCheetah-torque-v0", scale=0.5, joints=["*thigh"])
+    teacher = tlenvs.Bundle(domain=pair.source, policy=lambda obs: np.full(6, 0.7))
+    plan = replace(plan_of(pair.target, backbone, 1600, learning_rate=0.01), evaluations=0)
+    loop = finish(loop_of(kickstarted(plan, pair, teacher, teacher_weight=100, teacher_until=9)))
+    agent = loop.phase.agent
+    actions = agent.model.exploit(agent.data.latest(8).obs).mean((0, 1, 2))
+    assert actions.tolist() == pytest.approx([0.5, 0.7, 0.7] * 2, abs=0.05)
