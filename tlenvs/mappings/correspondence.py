@@ -47,16 +47,19 @@ def _link(entry: str, given: Any) -> Link | None:
     return Link(name, float(scale), float(offset))
 
 
+def check_entry(entry: Mapping[str, Any]) -> None:
+    """Refuse an entry of a registry's `mappings` list that is not well formed."""
+    for key in entry:
+        if key not in _KEYS:
+            raise unknown("key of a mapping", key, _KEYS)
+    for kind in ("observations", "actions"):
+        parse_links(entry.get(kind) or {})
+
+
 def registered_links(kind: str, source: str, target: str) -> Links | None:
     """What the registry's latest entry for these two robots says of `kind`, if it has one."""
     for entry in reversed(registry.mappings):
-        if source in _as_list(entry["source"]) and target in _as_list(entry["target"]):
-            for key in entry:
-                if key not in _KEYS:
-                    raise unknown(f"key in the mapping of {source} to {target}:", key, _KEYS)
+        if (entry["source"], entry["target"]) == (source, target):
+            check_entry(entry)
             return parse_links(entry.get(kind) or {})
     return None
-
-
-def _as_list(robots: str | list[str]) -> list[str]:
-    return [robots] if isinstance(robots, str) else robots

@@ -32,7 +32,7 @@ def derive_mapping(
     laws = {"observations", "actions"}
     if not (observations or actions):
         laws |= _laws_of_stepping(source, target)
-    return assemble(source, target, sides[0], sides[1], preserves=laws)
+    return assemble(source, target, sides[0], sides[1], laws)
 
 
 def _laws_of_stepping(source: Domain, target: Domain) -> set[str]:

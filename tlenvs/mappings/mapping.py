@@ -98,8 +98,8 @@ class Mapping:
 
     def inverse(self) -> "Mapping":
         """The same mapping, from the target to the source."""
-        sides = (self.sides(kind).swapped() for kind in _PREFIX)
-        return assemble(self.target, self.source, *sides, preserves=self.preserves)
+        observations, actions = (self.sides(kind).swapped() for kind in _PREFIX)
+        return assemble(self.target, self.source, observations, actions, self.preserves)
 
     def then(self, other: "Mapping") -> "Mapping":
         """This mapping, then `other`. It preserves what both do, and loses what either does."""
@@ -108,9 +108,9 @@ class Mapping:
                 f"the mappings do not meet: the first ends in {self.target} and the second starts"
                 f" in {other.source}; swap them, or take one's inverse()"
             )
-        sides = (_composed(kind, self, other) for kind in _PREFIX)
+        observations, actions = (_composed(kind, self, other) for kind in _PREFIX)
         laws = self.preserves & other.preserves
-        return assemble(self.source, other.target, *sides, preserves=laws)
+        return assemble(self.source, other.target, observations, actions, laws)
 
     def __repr__(self) -> str:
         kept = ", ".join(law for law in LAWS if law in self.preserves) or "nothing"
@@ -137,9 +137,11 @@ class Mapping:
 
     def _checked_losses(self, declared: Lost | dict[str, Sequence[str]], derived: Lost) -> Lost:
         lost = derived._asdict()
-        for field, given in (
-            declared._asdict() if isinstance(declared, Lost) else declared
-        ).items():
+        if isinstance(declared, Lost):
+            declared = declared._asdict()
+        if not isinstance(declared, dict):
+            raise TypeError(f"loses takes a dict, as in {{'source_actions': {declared!r}}}")
+        for field, given in declared.items():
             if field not in lost:
                 raise unknown("key of loses", field, lost)
             side, kind = field.split("_")

@@ -1,6 +1,7 @@
 """Both directions for observations or for actions, from the names of their entries."""
 
 from functools import lru_cache
+from itertools import product
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -36,13 +37,14 @@ def entry_names(domain: Domain, kind: str) -> tuple[str, ...]:
 
 def match(kind: str, source: Domain, target: Domain, links: Links | None = None) -> Sides:
     """Match entries by `links`, or else by the registry's for these robots, and then by name."""
-    robots = _body(source), _body(target)
-    if links is None and robots[0] != robots[1]:
-        links = registered_links(kind, *robots)
-        if links is None and (backwards := registered_links(kind, *robots[::-1])) is not None:
-            return match(kind, target, source, backwards).swapped()
-        if links is None and not _are_kin(kind, source, target):
-            cause = f"nothing says how the {kind} of {robots[0]} and {robots[1]} correspond"
+    if links is None and source.robot != target.robot:
+        for ours, theirs in product(_robots(source), _robots(target)):
+            if (found := registered_links(kind, ours, theirs)) is not None:
+                return match(kind, source, target, found)
+            if (found := registered_links(kind, theirs, ours)) is not None:
+                return match(kind, target, source, found).swapped()
+        if not _are_kin(kind, source, target):
+            cause = f"nothing says how the {kind} of {source.robot} and {target.robot} correspond"
             return _no_match(kind, cause)
     links = links or {}
     _check_names(kind, source, target, links)
@@ -61,8 +63,10 @@ def match(kind: str, source: Domain, target: Domain, links: Links | None = None)
     return _no_match(kind, f"{kind} in {kinds} cannot be matched by name")
 
 
-def _body(domain: Domain) -> str:
-    return str((domain.definition or {}).get("like", domain.robot))
+def _robots(domain: Domain) -> list[str]:
+    """Its robot and, for a user's own, the built-in one that it is like."""
+    like = domain.definition.get("like") if domain.definition else None
+    return [domain.robot, like] if like else [domain.robot]
 
 
 def _are_kin(kind: str, source: Domain, target: Domain) -> bool:
@@ -103,13 +107,15 @@ def _match_vectors(kind: str, source: Domain, target: Domain, links: Links) -> S
         return _no_match(kind, f"the {kind} of {source.id} and {target.id} share no entry")
 
     # Several entries that follow one map back to their least-squares fit, such as two legs' mean.
-    weights = (forward**2).sum(axis=0)
+    present = (forward**2).sum(axis=0)
+    weights = present.copy()
     if kind == "actions":
-        # A removed actuator still counts in that mean, as it is limp rather than unknown.
+        # A removed actuator counts in that mean as limp, and those that remain make up for it.
         for name, link in links.items():
             if link is not None and name not in target_names and link.name in column:
                 weights[column[link.name]] += link.scale**2
     backward = (forward / np.where(weights, weights, 1)).T
+    forward = forward * (weights / np.where(present, present, 1))
 
     there = _at_rest(target, kind, target_basis, ~forward.any(axis=1), offset)
     back = _at_rest(source, kind, source_basis, ~backward.any(axis=1), -backward @ offset)
@@ -147,7 +153,7 @@ def _in_bases(
 
 
 def _at_rest(
-    domain: Domain, kind: str, basis: _Basis | None, unseen: np.ndarray, offset: np.ndarray
+    domain: Domain, kind: str, basis: _Basis | None, unseen: Any, offset: np.ndarray
 ) -> np.ndarray:
     """`offset` with each unseen entry at rest: a limp actuator, or the robot's starting pose."""
     if kind == "actions" or not unseen.any():

@@ -195,8 +195,8 @@ def _over_shared_steps(transfer: Curves, scratch: Curves) -> tuple[Curves, Curve
     """Both arms cut to the same steps: the longer run would win on area and final return."""
     if min(len(transfer.steps), len(scratch.steps)) < 2:
         raise ValueError("a comparison needs at least two evaluations in each arm.")
-    first = max(transfer.steps[0], scratch.steps[0])
-    last = min(transfer.steps[-1], scratch.steps[-1])
+    first: float = max(transfer.steps[0], scratch.steps[0])
+    last: float = min(transfer.steps[-1], scratch.steps[-1])
     if first >= last:
         raise ValueError(
             f"the arms share no steps: transfer covers {transfer.steps[0]:,} to"
