@@ -28,6 +28,7 @@ from tlenvs.knowledge.policies import (
     StateDependentNoisePolicy,
     TablePolicy,
 )
+from tlenvs.knowledge.simulated import SimulatorDynamics
 from tlenvs.knowledge.spaces import flatten
 from tlenvs.knowledge.values import (
     DiscreteNetworkQ,
@@ -71,6 +72,7 @@ __all__ = [
     "Policy",
     "PolicyValue",
     "Q",
+    "SimulatorDynamics",
     "SquashedGaussianPolicy",
     "StateDependentNoisePolicy",
     "TableDynamics",

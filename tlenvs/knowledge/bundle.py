@@ -25,6 +25,7 @@ from tlenvs.knowledge.origins import Origin
 from tlenvs.knowledge.parts import Part
 from tlenvs.knowledge.policies import GreedyPolicy, Policy
 from tlenvs.knowledge.recordings import record_once
+from tlenvs.knowledge.simulated import own_dynamics
 from tlenvs.knowledge.values import DiscreteQ, Q, Value
 
 DEFAULT_EPISODES = 10
@@ -79,7 +80,8 @@ class Bundle:
 
     The first four may be plain functions of one observation (and action). What a bundle does not
     hold but can work out, it offers too: a greedy policy from a discrete Q, a value from Q and the
-    policy, demonstrations from the policy and the domain. Asking for anything else raises
+    policy, demonstrations from the policy and the domain, dynamics from the domain's simulator.
+    Asking for anything else raises
     `MissingKnowledge`. `parts` is what it holds.
     """
 
@@ -175,7 +177,8 @@ class Bundle:
         kept = ("observation_space", "action_space", "domain", "extras", *_FACTS, "provenance")
         if "policy" in changes:
             changes.setdefault("measured_return", None)
-        arguments = {name: getattr(self, name) for name in kept} | self.parts | changes
+        arguments: dict[str, Any] = {name: getattr(self, name) for name in kept}
+        arguments |= self.parts | changes
         if isinstance(changes.get("domain"), str):
             origins.require_fit(
                 arguments["observation_space"],
@@ -301,13 +304,16 @@ class Bundle:
         """How to work out a kind that the bundle does not hold."""
         before = self._before_mapping
         if before is not None and before.has(kind):
-            return lambda: carry(before._get(kind), self.mapping)
+            return lambda: carry(before._get(kind), self.mapping, before.domain)
         if kind == "policy" and isinstance(q := self.parts.get("q"), DiscreteQ):
             return lambda: self._bind(GreedyPolicy(q))
         if kind == "value" and self.has("q") and self.has("policy"):
             return lambda: self._bind(PolicyValue(self.q, self.policy))
         if kind == "demonstrations" and self.domain is not None and self.has("policy"):
             return self.record
+        if kind == "dynamics" and before is None and not isinstance(self.domain, str | None):
+            model = own_dynamics(self.domain)
+            return None if model is None else lambda: self._bind(model)
         return None
 
     def _adopt(self, kind: str, part: Any) -> Part:
@@ -334,15 +340,17 @@ def read_bundle(folder: Path) -> Bundle:
     """The bundle that `Bundle.save` wrote."""
     try:
         manifest, arrays = read_folder(folder)
-        return Bundle(
+        bundle = Bundle(
             decode(manifest["observation_space"], arrays),
             decode(manifest["action_space"], arrays),
-            origins.origin_from_data(manifest["domain"]),
             **{name: decode(part, arrays) for name, part in manifest["parts"].items()},
             extras={name: decode(part, arrays) for name, part in manifest["extras"].items()},
             **{name: manifest[name] for name in _FACTS},
             provenance=manifest["provenance"],
         )
+        # Checked where it is used, so that a bundle opens even if its simulator is not installed.
+        bundle.domain = origins.origin_from_data(manifest["domain"])
+        return bundle
     except ValueError as error:
         raise ValueError(f"cannot load the bundle {folder}: {error}") from error
     except (LookupError, TypeError, AttributeError, RecursionError) as error:

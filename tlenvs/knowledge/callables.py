@@ -10,7 +10,7 @@ from gymnasium import Space, spaces
 from tlenvs.knowledge.dynamics import Dynamics, Outcome
 from tlenvs.knowledge.parts import Part, require_finite
 from tlenvs.knowledge.policies import Policy, Seed
-from tlenvs.knowledge.spaces import as_array, leading_shape
+from tlenvs.knowledge.spaces import as_rows
 from tlenvs.knowledge.values import DiscreteQ, Q, Value
 
 
@@ -32,14 +32,8 @@ class _Function(Part):
 
     def _apply(self, function: Callable[..., Any], shape: Any, *arguments: Any) -> np.ndarray:
         """The results, each of this shape, for observations and perhaps actions."""
-        given = list(zip(self._spaces(), arguments, strict=False))
-        leading = np.broadcast_shapes(*(leading_shape(space, values) for space, values in given))
-        columns = []
-        for space, values in given:
-            own = space.shape or ()
-            # The copy keeps a function that works in place from changing the caller's data.
-            rows = np.broadcast_to(as_array(space, values), (*leading, *own)).copy()
-            columns.append(rows.reshape(-1, *own))
+        # The rows are copies, so a function that works in place leaves the caller's data alone.
+        leading, columns = as_rows(*zip(self._spaces(), arguments, strict=False))
         if self.batched:
             results = np.asarray(function(*columns))
         else:

@@ -15,6 +15,7 @@ from tlenvs.knowledge.policies import Seed
 from tlenvs.knowledge.spaces import indices
 
 _PER_STEP = ("observations", "actions", "rewards", "terminated", "truncated", "reward_features")
+_PER_EPISODE = ("final_observations", "reset_seeds")
 
 
 @dataclass(init=False, eq=False, repr=False)
@@ -27,6 +28,7 @@ class Demonstrations(Part, kind="demonstrations"):
 
     `rewards` is None for reward-free data. `carried_from` names the other domain that the steps
     were taken in, if any, and `source_rewards` says that the rewards are still that domain's.
+    A recording also has each step's `reward_features` and each episode's entry in `reset_seeds`.
     """
 
     observations: np.ndarray
@@ -36,6 +38,7 @@ class Demonstrations(Part, kind="demonstrations"):
     terminated: np.ndarray
     truncated: np.ndarray
     reward_features: np.ndarray | None
+    reset_seeds: np.ndarray | None
     carried_from: str | None
     source_rewards: bool
 
@@ -50,6 +53,7 @@ class Demonstrations(Part, kind="demonstrations"):
         *,
         final_observations: ArrayLike | None = None,
         reward_features: ArrayLike | None = None,
+        reset_seeds: ArrayLike | None = None,
         carried_from: str | None = None,
         source_rewards: bool = False,
     ) -> None:
@@ -75,6 +79,9 @@ class Demonstrations(Part, kind="demonstrations"):
         )
         self.reward_features = (
             None if reward_features is None else _column("reward_features", reward_features, steps)
+        )
+        self.reset_seeds = (
+            None if reset_seeds is None else _scalars("reset_seeds", reset_seeds, len(self.ends))
         )
         self.carried_from, self.source_rewards = carried_from, bool(source_rewards)
 
@@ -123,7 +130,7 @@ class Demonstrations(Part, kind="demonstrations"):
         """These demonstrations with some of the constructor's arguments changed."""
         kept = {field.name: getattr(self, field.name) for field in fields(self)}
         if "next_observations" in changes:
-            del kept["final_observations"]
+            del kept["final_observations"], kept["reset_seeds"]
         result = Demonstrations(**kept | changes)
         result.observation_space, result.action_space = self.observation_space, self.action_space
         return result
@@ -150,10 +157,11 @@ class Demonstrations(Part, kind="demonstrations"):
         if not 1 <= steps <= len(self):
             raise ValueError(f"steps must be from 1 to {len(self)}, not {steps}")
         last = int(np.searchsorted(self.ends, steps))
-        finals = self.final_observations[: last + 1].copy()
+        kept = self._columns(slice(steps), slice(last + 1))
+        finals = kept["final_observations"].copy()
         if self.ends[last] != steps:
             finals[last] = self.observations[steps]
-        return self.replace(**self._columns(slice(steps)), final_observations=finals)
+        return self.replace(**kept | {"final_observations": finals})
 
     def degrade(
         self, action_noise: float = 0.0, observation_noise: float = 0.0, seed: Seed = 0
@@ -206,13 +214,13 @@ class Demonstrations(Part, kind="demonstrations"):
             return spaces.Box(low, high, low.shape, self.actions.dtype.type)
         return spaces.MultiDiscrete(high - low + 1, start=low)
 
-    def _columns(self, rows: Any) -> dict[str, np.ndarray]:
-        columns = {name: getattr(self, name) for name in _PER_STEP}
-        return {name: column[rows] for name, column in columns.items() if column is not None}
+    def _columns(self, rows: Any, episodes: Any) -> dict[str, np.ndarray]:
+        chosen = dict.fromkeys(_PER_STEP, rows) | dict.fromkeys(_PER_EPISODE, episodes)
+        held = {name: getattr(self, name) for name in chosen}
+        return {name: column[chosen[name]] for name, column in held.items() if column is not None}
 
     def _rows(self, rows: Any, episodes: Any) -> "Demonstrations":
-        finals = self.final_observations[episodes]
-        return self.replace(**self._columns(rows), final_observations=finals)
+        return self.replace(**self._columns(rows, episodes))
 
     def _like_observations(self, name: str, values: Any, rows: int) -> np.ndarray:
         column = _column(name, values, rows)
@@ -251,7 +259,7 @@ def mix(sets: Iterable[Demonstrations]) -> Demonstrations:
     if len({each.rewards is None for each in sets}) > 1:
         raise ValueError("only some sets have rewards; drop them with .replace(rewards=None)")
     columns: dict[str, Any] = {}
-    for name in (*_PER_STEP, "final_observations"):
+    for name in (*_PER_STEP, *_PER_EPISODE):
         pieces = [getattr(each, name) for each in sets]
         whole = (
             all(piece is not None for piece in pieces) and len({p.shape[1:] for p in pieces}) < 2

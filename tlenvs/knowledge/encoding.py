@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
+import tlenvs
 from tlenvs.knowledge.parts import KINDS, Part
 
 
@@ -41,6 +42,8 @@ class Encoder:
         if isinstance(value, Part) and value.kind and dataclasses.is_dataclass(value):
             fields = {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.init}
             return {"kind": value.kind} | self._fields(fields, name)
+        if isinstance(value, tlenvs.Domain):
+            return {"domain": value.to_data()}
         raise UnsavableError(
             f"cannot save the {name}: a {type(value).__name__} is code, and bundles hold only "
             "data; save the bundle that it came from, or demonstrations from bundle.record()"
@@ -56,6 +59,8 @@ def decode(data: Any, arrays: dict[str, np.ndarray]) -> Any:
         return [decode(item, arrays) for item in data]
     if not isinstance(data, dict):
         return data
+    if data.keys() == {"domain"}:
+        return tlenvs.Domain.from_data(data["domain"])
     fields = {key: decode(value, arrays) for key, value in data.items()}
     if "kind" in fields:
         kind = fields.pop("kind")

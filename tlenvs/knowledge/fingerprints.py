@@ -20,7 +20,7 @@ def fingerprint(value: Any) -> str:
     digest = hashlib.sha256(json.dumps(encoder.encode(value, "part")).encode())
     for array in encoder.arrays.values():
         digest.update(f"{array.dtype}{array.shape}".encode())
-        digest.update(array.reshape(-1).view("u1"))
+        digest.update(array.data)
     return digest.hexdigest()
 
 
@@ -29,9 +29,8 @@ def part_fingerprint(part: Any) -> str:
     try:
         return fingerprint(part)
     except UnsavableError:
-        columns = [_probes(part.observation_space)]
-        if isinstance(part, Q | Dynamics):
-            columns.append(_probes(part.action_space))
+        spaces = [part.observation_space, part.action_space]
+        columns = map(_probes, spaces if isinstance(part, Q | Dynamics) else spaces[:1])
         return fingerprint([part(*row) for row in zip(*columns, strict=True)])
 
 

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Literal
 from tlenvs.errors import unknown
 from tlenvs.knowledge import origins
 from tlenvs.knowledge.bundle import Bundle, read_bundle
-from tlenvs.knowledge.cache import cache_folder, digest_of
+from tlenvs.knowledge.cache import cache_folder
 from tlenvs.knowledge.folder import MANIFEST
 from tlenvs.knowledge.importers import Options, import_bundle
+from tlenvs.knowledge.solving import solve
 
 if TYPE_CHECKING:
     from tlenvs.domains import Domain
@@ -76,7 +77,7 @@ def teacher_cache_path(domain: "Domain", quality: str = "expert") -> Path:
     """The folder in which `knowledge_for` looks for a teacher trained on this very domain."""
     if quality not in QUALITIES:
         raise unknown("quality", quality, QUALITIES)
-    name = f"{domain.robot}-{quality}-{digest_of(domain.to_data())[:16]}"
+    name = f"{domain.robot}-{quality}-{origins.cache_key(domain)[:16]}"
     return cache_folder() / "teachers" / name
 
 
@@ -93,12 +94,20 @@ def knowledge_for(
 
 def _teacher(domain: "Domain", quality: str) -> Bundle:
     name = f"{domain.robot}-{quality}"
-    if not domain.shifts and name in shipped_teachers():
+    if _is_like_stock(domain) and name in shipped_teachers():
         return load_bundle(_SHIPPED / name, domain=domain)
     cached = teacher_cache_path(domain, quality)
     if (cached / MANIFEST).exists():
         return load_bundle(cached, domain=domain)
+    if (solved := solve(domain, quality)) is not None:
+        return solved
     raise NoTeacher(
         f"there is no {quality} teacher for {domain.id}; `tlagents transfer` trains and caches "
         "one, or give the path of your own bundle"
     )
+
+
+def _is_like_stock(domain: "Domain") -> bool:
+    """Whether only its episodes' length sets the domain apart from the robot as it comes."""
+    moves_alike = all(shift.family == "horizon" for shift in domain.shifts)
+    return moves_alike and not domain.options and domain.definition is None

@@ -11,6 +11,7 @@ from tlenvs.knowledge.dynamics import Dynamics, Outcome
 from tlenvs.knowledge.origins import name_of
 from tlenvs.knowledge.parts import Part
 from tlenvs.knowledge.policies import DiscretePolicy, Policy, Seed
+from tlenvs.knowledge.rescoring import rescored
 from tlenvs.knowledge.values import DiscreteQ, Q, Value
 
 
@@ -120,13 +121,13 @@ class MappedDynamics(_Mapped, Dynamics):
         return Outcome(self.mapping.obs_to_target(outcome.next_observations), *outcome[1:])
 
 
-def carry(part: Part, mapping: Any) -> Part:
-    """Any part of a bundle, bound to the spaces of the mapping's target."""
+def carry(part: Part, mapping: Any, home: Any) -> Part:
+    """Any part of a bundle made in `home`, bound to the spaces of the mapping's target."""
     target = mapping.target
     discrete = isinstance(target.action_space, spaces.Discrete)
     carried: Part
     if isinstance(part, Demonstrations):
-        carried = _carry_demonstrations(part, mapping)
+        carried = _carry_demonstrations(part, mapping, home)
     elif isinstance(part, Policy):
         tabulated = discrete and isinstance(part, DiscretePolicy)
         carried = (MappedDiscretePolicy if tabulated else MappedPolicy)(part, mapping)
@@ -134,17 +135,21 @@ def carry(part: Part, mapping: Any) -> Part:
         carried = (MappedDiscreteQ if discrete else MappedQ)(part, mapping)
     else:
         carried = (MappedValue if isinstance(part, Value) else MappedDynamics)(part, mapping)
+    if isinstance(part, Policy) and isinstance(carried, Policy):
+        carried.always_samples = part.always_samples
     return carried.bound(target.observation_space, target.action_space)
 
 
-def _carry_demonstrations(demos: Demonstrations, mapping: Any) -> Demonstrations:
-    return demos.replace(
-        observations=mapping.obs_to_target(demos.observations),
-        final_observations=mapping.obs_to_target(demos.final_observations),
-        actions=mapping.action_to_target(demos.actions),
-        reward_features=None,
-        carried_from=demos.carried_from or name_of(mapping.source),
-        source_rewards=demos.rewards is not None,
+def _carry_demonstrations(demos: Demonstrations, mapping: Any, home: Any) -> Demonstrations:
+    scored = rescored(demos, mapping, mapping.source if isinstance(home, str) else home)
+    steps = demos.replace(reward_features=None) if scored is None else scored
+    return steps.replace(
+        observations=mapping.obs_to_target(steps.observations),
+        final_observations=mapping.obs_to_target(steps.final_observations),
+        actions=mapping.action_to_target(steps.actions),
+        reset_seeds=None,
+        carried_from=demos.carried_from or (None if home == mapping.target else name_of(home)),
+        source_rewards=steps.rewards is not None and (scored is None or demos.source_rewards),
     )
 
 

@@ -157,7 +157,7 @@ class ConvNetwork(Part, kind="conv_network"):
         if x.ndim < 3 or x.shape[-1] != channels:
             raise ValueError(f"the network takes images [H, W, {channels}], not shape {x.shape}")
         for kernel, bias, step in zip(self.filters, self.filter_biases, self.strides, strict=True):
-            windows = sliding_window_view(x, kernel.shape[2:], axis=(-3, -2))  # type: ignore[call-overload]
+            windows = sliding_window_view(x, kernel.shape[2:], axis=(-3, -2))
             x = np.tensordot(
                 windows[..., ::step, ::step, :, :, :], kernel, ([-3, -2, -1], [1, 2, 3])
             )

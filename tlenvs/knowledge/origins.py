@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import gymnasium as gym
 from gymnasium import Space
 
 import tlenvs
+from tlenvs.knowledge.cache import digest_of
 from tlenvs.knowledge.spaces import agree
 
 if TYPE_CHECKING:
@@ -61,6 +63,15 @@ def name_of(origin: Any) -> str:
     return origin if isinstance(origin, str) else str(getattr(origin, "id", origin))
 
 
+def cache_key(domain: "Domain") -> str:
+    """A digest that equal domains share, and that an edit to a user's model file changes."""
+    data = domain.to_data()
+    del data["id"]
+    files = [data.get("options", {}).get("xml_file"), data.get("definition", {}).get("mjcf")]
+    paths = [Path(file).expanduser() for file in files if file]
+    return digest_of([data, [path.read_bytes().hex() for path in paths if path.is_file()]])
+
+
 def origin_to_data(origin: "Origin | None") -> dict[str, Any] | None:
     """The manifest's entry."""
     if isinstance(origin, str):
@@ -88,8 +99,9 @@ def spaces_of(origin: Origin) -> tuple[Space, Space]:
     """The observation space and the action space."""
     if not isinstance(origin, str):
         return origin.observation_space, origin.action_space
-    with GymnasiumDomain(origin).make() as env:
-        return env.observation_space, env.action_space
+    env = GymnasiumDomain(origin).make()
+    env.close()
+    return env.observation_space, env.action_space
 
 
 def require_fit(

@@ -23,6 +23,9 @@ _EDGE = 1e-6
 class Policy(Part, ABC):
     """Acts on one observation or on many, along any leading axes."""
 
+    always_samples: bool = False
+    """Whether its quality is that of `sample`, which `evaluate` and `record` then use."""
+
     @abstractmethod
     def __call__(self, obs: Any) -> np.ndarray:
         """The deterministic action."""
@@ -119,6 +122,7 @@ class TablePolicy(DiscretePolicy, kind="table_policy"):
 
     table: np.ndarray
     states: np.ndarray | None = None
+    always_samples: bool = False
     network = None
     normalizer = None
 

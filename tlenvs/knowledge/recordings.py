@@ -1,5 +1,7 @@
 """Recorded demonstrations, kept in the cache so that each is made once."""
 
+import hashlib
+import pickle
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -11,8 +13,10 @@ from tlenvs.knowledge.demonstrations import Demonstrations
 from tlenvs.knowledge.encoding import Encoder, UnsavableError, decode
 from tlenvs.knowledge.fingerprints import fingerprint
 from tlenvs.knowledge.folder import read_folder, write_folder
-from tlenvs.knowledge.origins import Origin
+from tlenvs.knowledge.mapped import MappedDiscretePolicy, MappedPolicy
+from tlenvs.knowledge.origins import Origin, cache_key
 from tlenvs.knowledge.policies import Policy
+from tlenvs.mappings.maps import Affine, Lookup, unchanged
 
 
 def record_once(policy: Policy, domain: Origin, **request: Any) -> Demonstrations:
@@ -32,11 +36,20 @@ def record_once(policy: Policy, domain: Origin, **request: Any) -> Demonstration
 
 def _cache_path(policy: Policy, domain: Origin, request: dict[str, Any]) -> Path | None:
     """None if a user's code, whose changes cannot be seen, has a say in the recording."""
-    if isinstance(domain, str):
+    if isinstance(domain, str) or "gym" in (domain.definition or {}):
         return None
     try:
-        key = [fingerprint(policy), domain.to_data(), repr(sorted(request.items()))]
+        key = [_policy_key(policy), cache_key(domain), repr(sorted(request.items()))]
     except UnsavableError:
         return None
     key += [version(package) for package in ("tlenvs", "gymnasium", "mujoco", "numpy")]
     return cache_folder() / "demonstrations" / digest_of(key)[:32]
+
+
+def _policy_key(policy: Policy) -> list[str]:
+    if not isinstance(policy, MappedPolicy | MappedDiscretePolicy):
+        return [fingerprint(policy)]
+    maps = policy.mapping.obs_to_source, policy.mapping.action_to_target
+    if not all(isinstance(each, Affine | Lookup) or each is unchanged for each in maps):
+        raise UnsavableError("the mapping is code")
+    return [*_policy_key(policy.original), hashlib.sha256(pickle.dumps(maps)).hexdigest()]

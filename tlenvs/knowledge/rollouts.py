@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,13 @@ def evaluate(policy: Policy, domain: Origin, episodes: int, seed: int) -> np.nda
     _require_whole(episodes=episodes)
     _require_whole(0, seed=seed)
     width = min(episodes, _WIDEST_BATCH)
+    act = (
+        partial(policy.sample, rng=np.random.default_rng(seed)) if policy.always_samples else policy
+    )
     returns = []
     with _batch(domain, width) as envs:
         for first in range(seed, seed + episodes, width):
-            steps = _play(envs, policy, range(first, first + width), domain)
+            steps = _play(envs, act, range(first, first + width), domain)
             returns.append(sum(np.where(step["live"], step["rewards"], 0.0) for step in steps))
     return np.concatenate(returns)[:episodes]
 
@@ -55,12 +59,12 @@ def record(
             raise ValueError("demonstrations are arrays; flatten Dict and Tuple spaces first")
 
         def act(obs: np.ndarray) -> np.ndarray:
-            chosen = policy.sample(obs, rng) if stochastic else policy(obs)
+            chosen = policy.sample(obs, rng) if stochastic or policy.always_samples else policy(obs)
             return noisy_actions(np.asarray(chosen, space.dtype), space, noise, rng)
 
         for first in itertools.count(step=width):
             seeds = [_episode_seed(seed, episode) for episode in range(first, first + width)]
-            recorded.append(_as_episodes(list(_play(envs, act, seeds, domain)), domain))
+            recorded.append(_as_episodes(list(_play(envs, act, seeds, domain)), seeds, domain))
             total += len(recorded[-1]) if steps else len(recorded[-1].ends)
             if total >= (steps or episodes or 0):
                 break
@@ -78,7 +82,7 @@ def _batch(domain: Origin, width: int) -> closing[VectorEnv]:
 
 def _play(
     envs: VectorEnv, act: Callable[[Any], np.ndarray], seeds: Sequence[int], domain: Origin
-) -> Iterator[dict[str, np.ndarray]]:
+) -> Iterator[dict[str, Any]]:
     """The steps of one episode in each row. `live` marks the rows that are still in it."""
     obs, _ = envs.reset(seed=list(seeds))  # type: ignore[arg-type]
     live = np.ones(envs.num_envs, bool)
@@ -105,7 +109,7 @@ def _play(
     )
 
 
-def _as_episodes(steps: list[dict[str, Any]], domain: Origin) -> Demonstrations:
+def _as_episodes(steps: list[dict[str, Any]], seeds: list[int], domain: Origin) -> Demonstrations:
     """Turn time-major steps into one episode after another."""
     columns = {
         name: np.stack([step[name] for step in steps], axis=1)
@@ -119,7 +123,7 @@ def _as_episodes(steps: list[dict[str, Any]], domain: Origin) -> Demonstrations:
     columns["truncated"] = last & ~columns["terminated"]
     finals = columns.pop("next_observations")[last]
     rows: dict[str, Any] = {name: column[live] for name, column in columns.items()}
-    return Demonstrations(**rows, final_observations=finals)
+    return Demonstrations(**rows, final_observations=finals, reset_seeds=seeds)
 
 
 def _require_whole(least: int = 1, **numbers: object) -> None:

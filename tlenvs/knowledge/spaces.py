@@ -27,6 +27,16 @@ def leading_shape(space: Space, values: Any) -> tuple[int, ...]:
     return array.shape[: array.ndim - len(space.shape or ())]
 
 
+def as_rows(*given: tuple[Space, Any]) -> tuple[tuple[int, ...], list[np.ndarray]]:
+    """The leading shape that the values broadcast to, and copies with that made one axis."""
+    leading = np.broadcast_shapes(*(leading_shape(space, values) for space, values in given))
+    shapes = [space.shape or () for space, _ in given]
+    return leading, [
+        np.broadcast_to(values, (*leading, *shape)).copy().reshape(-1, *shape)
+        for (_, values), shape in zip(given, shapes, strict=True)
+    ]
+
+
 def indices(values: Any, count: Any, start: Any = 0, name: str = "observations") -> np.ndarray:
     """Discrete values counted from 0. Indexing alone would let a negative one wrap around."""
     shifted = np.asarray(values) - start

@@ -1,6 +1,7 @@
 """Value functions V(s) and Q(s, a), as networks, tables and linear weights."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,7 +65,7 @@ class NetworkValue(Value, kind="network_value"):
 class NetworkQ(Q, kind="network_q"):
     """The least of the networks, each reading [normalised obs, (action - center) / scale]."""
 
-    networks: list[Network]
+    networks: Sequence[Network]
     center: np.ndarray
     scale: np.ndarray
     normalizer: Normalizer | None = None

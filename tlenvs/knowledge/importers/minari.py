@@ -24,6 +24,7 @@ from tlenvs.knowledge.importers.options import Options, require_plausible
 from tlenvs.knowledge.spaces import flatten
 
 METADATA = "metadata.json"
+_OUR_ENTRY_POINT = "tlenvs.envs:make_env"
 
 
 class _Column:
@@ -59,7 +60,9 @@ def read(folder: Path, options: Options) -> Bundle:
     """The demonstrations of a dataset. Dict and Tuple values are flattened."""
     options.allow("a Minari dataset")
     metadata = json.loads((folder / METADATA).read_bytes())
-    stated = [_space(metadata.get(name)) for name in ("observation_space", "action_space")]
+    stated: list[Any] = [
+        _space(metadata.get(name)) for name in ("observation_space", "action_space")
+    ]
     storage = metadata.get("data_format", "hdf5")
     with HDF5Episodes(folder) if storage == "hdf5" else ArrowEpisodes(folder, storage) as source:
         steps = _read_steps(source, metadata["total_episodes"], metadata["total_steps"], *stated)
@@ -68,10 +71,12 @@ def read(folder: Path, options: Options) -> Bundle:
     provenance = {"format": "Minari", "dataset": metadata.get("dataset_id"), "env": spec.get("id")}
     if stated[0] is None or stated[1] is None:
         return inferred_bundle(demos, provenance)
-    flat = [space if space.shape is not None else spaces.flatten_space(space) for space in stated]  # type: ignore[union-attr]
+    flat = [space if space.shape is not None else spaces.flatten_space(space) for space in stated]
     bundle = Bundle(flat[0], flat[1], demonstrations=demos, provenance=provenance)
     if flat == stated:
-        with suppress(ValueError, TypeError):  # The steps are usable without their domain.
+        with suppress(
+            ValueError, TypeError, OSError, ImportError
+        ):  # The steps are usable without their domain.
             return bundle.replace(domain=_domain(spec))
     return bundle
 
@@ -166,14 +171,17 @@ def _space(data: str | dict[str, Any] | None) -> Space | None:
 def _domain(spec: dict[str, Any]) -> "origins.Origin | None":
     """The domain that the spec describes, if one registered here is just that."""
     env_id, arguments = spec.get("id"), dict(spec.get("kwargs") or {})
-    if spec.get("additional_wrappers") or env_id not in gym.registry:
-        return None
-    registered, limit = gym.registry[env_id], spec.get("max_episode_steps")
+    limit = spec.get("max_episode_steps")
     arguments.pop("render_mode", None)
-    if origins.is_ours(env_id):
-        if registered.max_episode_steps not in (None, limit):
-            arguments["max_episode_steps"] = limit
-        return tlenvs.domain(env_id, **arguments)
+    if spec.get("additional_wrappers"):
+        return None
+    if spec.get("entry_point") == _OUR_ENTRY_POINT and "domain" in arguments:
+        domain = tlenvs.domain(arguments.pop("domain"), **arguments)
+        as_registered = limit in (None, domain.max_episode_steps)
+        return domain if as_registered else tlenvs.domain(domain, max_episode_steps=limit)
+    if env_id not in gym.registry:
+        return None
+    registered = gym.registry[env_id]
     same = arguments == registered.kwargs and limit == registered.max_episode_steps
     return env_id if same else None
 

@@ -80,7 +80,8 @@ class ArrowEpisodes(Episodes):
             import pyarrow
         except ImportError:
             raise ImportError("Arrow datasets need pyarrow: pip install 'tlenvs[arrow]'") from None
-        self._arrow, self._storage, self._files = pyarrow, storage, {}
+        self._arrow, self._storage = pyarrow, storage
+        self._files: dict[str, list[Path]] = {}
         for file in folder.glob(f"*/*.{storage}"):
             self._files.setdefault(file.parent.name, []).append(file)
         self.stored_bytes = sum(f.stat().st_size for files in self._files.values() for f in files)

@@ -46,7 +46,7 @@ def saved_space(entry: dict[str, Any]) -> Space:
         return spaces.Discrete(int(entry["n"]), start=int(entry.get("start", 0)))
     if kind != "Box":
         raise ValueError(f"its {kind} space cannot be read; save the model again")
-    shape = tuple(entry.get("_shape", entry.get("shape")))
+    shape = tuple(entry["_shape" if "_shape" in entry else "shape"])
     require_plausible(math.prod(shape), 0)
     low, high = _printed(entry["low"], shape, -np.inf), _printed(entry["high"], shape, np.inf)
     return spaces.Box(

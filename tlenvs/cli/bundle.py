@@ -1,0 +1,232 @@
+"""`tlenvs bundle`: look at, import, record, evaluate and export knowledge."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import tlenvs
+from tlenvs.console import new_app
+
+if TYPE_CHECKING:
+    from tlenvs.knowledge import Bundle
+
+app = new_app("Look at, import, record, evaluate and export knowledge bundles.")
+
+Source = Annotated[
+    str,
+    typer.Argument(
+        help="A shipped teacher, a bundle, an SB3 zip or a dataset; with --domain also 'expert' or"
+        " 'medium'."
+    ),
+]
+Out = Annotated[Path, typer.Option("--out", "-o", help="The bundle folder to write.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace a bundle that is already there.")]
+Home = Annotated[str | None, typer.Option(help="The id of the domain that the file was made in.")]
+Place = Annotated[
+    str | None, typer.Option(help="The id to run in, through its mapping; by default the bundle's.")
+]
+Level = Annotated[str | None, typer.Option(help="The domain's level: easy, medium or hard.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Another argument of the domain, in YAML."),
+]
+Normalizer = Annotated[Path | None, typer.Option(help="An SB3 model's VecNormalize file.")]
+NoNormalizer = Annotated[
+    bool, typer.Option("--no-normalizer", help="The SB3 model takes raw observations.")
+]
+TimeLimit = Annotated[
+    int | None, typer.Option(help="A dataset's time limit, if it marks no time-outs.")
+]
+Seed = Annotated[int, typer.Option(min=0)]
+
+
+@app.command()
+def info(
+    source: Source,
+    normalizer: Normalizer = None,
+    no_normalizer: NoNormalizer = False,
+    max_episode_steps: TimeLimit = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Show what a bundle or an importable file holds."""
+    options = _normalizer(normalizer, no_normalizer)
+    facts = _facts(tlenvs.load_bundle(source, max_episode_steps=max_episode_steps, **options))
+    if as_json:
+        typer.echo(json.dumps(facts, indent=1))
+        return
+    provenance = facts.pop("provenance")
+    for name, value in [*facts.items(), *provenance.items()]:
+        if value is not None:
+            # A file's text must not reach the terminal as control codes.
+            line = f"{name.replace('_', ' '):<19} {value}"
+            typer.echo("".join(c if c.isprintable() else repr(c)[1:-1] for c in line))
+
+
+@app.command("import")
+def import_(
+    source: Source,
+    out: Out,
+    domain: Home = None,
+    level: Level = None,
+    settings: Settings = None,
+    normalizer: Normalizer = None,
+    no_normalizer: NoNormalizer = False,
+    max_episode_steps: TimeLimit = None,
+    observation_key: Annotated[
+        list[str] | None, typer.Option(help="A robomimic observation to keep; repeat for more.")
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Save another library's model or dataset as a bundle."""
+    _require_free(out, force)
+    bundle = tlenvs.load_bundle(
+        source,
+        domain=_domain(domain, level, settings),
+        max_episode_steps=max_episode_steps,
+        observation_keys=observation_key or None,
+        **_normalizer(normalizer, no_normalizer),
+    )
+    typer.echo(f"Saved {bundle!r} in {bundle.save(out)}")
+
+
+@app.command()
+def record(
+    source: Source,
+    out: Out,
+    domain: Place = None,
+    level: Level = None,
+    settings: Settings = None,
+    episodes: Annotated[int | None, typer.Option(min=1, help="Ten by default.")] = None,
+    steps: Annotated[int | None, typer.Option(min=1, help="In place of --episodes.")] = None,
+    seed: Seed = 0,
+    noise: Annotated[
+        float, typer.Option(help="On actions: in half-ranges, or the chance of a random one.")
+    ] = 0.0,
+    stochastic: Annotated[bool, typer.Option("--stochastic", help="Sample actions.")] = False,
+    normalizer: Normalizer = None,
+    no_normalizer: NoNormalizer = False,
+    force: Force = False,
+) -> None:
+    """Record a teacher's demonstrations as a new bundle."""
+    _require_free(out, force)
+    place = _domain(domain, level, settings)
+    teacher = _placed(source, place, _normalizer(normalizer, no_normalizer))
+    request: dict[str, Any] = {"seed": seed, "noise": noise, "stochastic": stochastic}
+    demos = teacher.record(episodes=episodes, steps=steps, **request)
+    tlenvs.Bundle(
+        domain=teacher.domain,
+        demonstrations=demos,
+        gamma=teacher.gamma,
+        source_steps=teacher.source_steps,
+        provenance={"teacher": Path(source).name, **request},
+    ).save(out)
+    typer.echo(f"Saved {demos!r} in {out}")
+
+
+@app.command("eval")
+def evaluate(
+    source: Source,
+    domain: Place = None,
+    level: Level = None,
+    settings: Settings = None,
+    episodes: Annotated[int, typer.Option(min=1)] = 10,
+    seed: Seed = 0,
+    normalizer: Normalizer = None,
+    no_normalizer: NoNormalizer = False,
+) -> None:
+    """Measure the deterministic policy's return."""
+    place = _domain(domain, level, settings)
+    teacher = _placed(source, place, _normalizer(normalizer, no_normalizer))
+    returns = teacher.evaluate(episodes=episodes, seed=seed)
+    spread = f", standard deviation {returns.std(ddof=1):.4g}" if episodes > 1 else ""
+    typer.echo(
+        f"Mean return {returns.mean():.6g}{spread} over {episodes} episodes of "
+        f"{_name(teacher.domain)} (seeds {seed} to {seed + episodes - 1})"
+    )
+
+
+@app.command()
+def export(
+    source: Source,
+    dataset_id: Annotated[str, typer.Argument(help="Minari's name for it: cheetah/expert-v0.")],
+    root: Annotated[
+        Path | None, typer.Option(help="The datasets folder; by default Minari's own.")
+    ] = None,
+    domain: Place = None,
+    level: Level = None,
+    settings: Settings = None,
+) -> None:
+    """Write demonstrations as a Minari dataset. A teacher without any records ten episodes."""
+    bundle = _placed(source, _domain(domain, level, settings), {})
+    demos = bundle.demonstrations if "demonstrations" in bundle.original.parts else bundle.record()
+    folder = tlenvs.knowledge.export_minari(bundle, dataset_id, root, demos)
+    typer.echo(f"Saved {demos!r} in {folder}")
+
+
+def _normalizer(path: Path | None, none: bool) -> dict[str, Any]:
+    if path is not None and none:
+        raise ValueError("give --normalizer or --no-normalizer, and not both")
+    return {"normalizer": False if none else path}
+
+
+def _domain(env_id: str | None, level: str | None, settings: list[str] | None) -> Any:
+    """A Domain, another Gymnasium id, or None."""
+    import yaml
+
+    arguments: dict[str, Any] = {} if level is None else {"level": level}
+    for setting in settings or ():
+        name, equals, text = setting.partition("=")
+        try:
+            arguments[name] = yaml.safe_load(text)
+        except yaml.YAMLError:
+            equals = ""
+        if not equals:
+            raise ValueError(f"cannot read --set {setting!r}; write it like scale=0.5")
+    if env_id is not None and env_id.removeprefix("tlenvs:").startswith("TL"):
+        return tlenvs.domain(env_id.removeprefix("tlenvs:"), **arguments)
+    if arguments:
+        raise ValueError("--level and --set need a --domain of tlenvs")
+    return env_id
+
+
+def _placed(source: str, domain: Any, options: dict[str, Any]) -> "Bundle":
+    """The bundle in `domain`, carried there if it belongs to another."""
+    if source in tlenvs.knowledge.QUALITIES and isinstance(domain, tlenvs.Domain):
+        bundle = tlenvs.knowledge.knowledge_for(domain.source(), source)
+    else:
+        bundle = tlenvs.load_bundle(source, **options)
+    if domain is None and bundle.domain is None and not bundle.parts.keys() & {"demonstrations"}:
+        raise ValueError(f"{source} does not say which domain it is for; give --domain")
+    if domain is None or domain == bundle.domain:
+        return bundle
+    if isinstance(domain, str):
+        return bundle.for_domain(domain).replace(domain=domain)
+    # A file that names no domain is taken to be from the unshifted robot, as in `pair.knowledge`.
+    home = bundle.domain if isinstance(bundle.domain, tlenvs.Domain) else domain.source()
+    return bundle.through(tlenvs.mappings.derive_mapping(home, domain))
+
+
+def _require_free(out: Path, force: bool) -> None:
+    if (out / "bundle.json").exists() and not force:
+        raise FileExistsError(f"{out} already holds a bundle; choose another --out, or add --force")
+
+
+def _name(domain: Any) -> str | None:
+    return None if domain is None else tlenvs.knowledge.origins.name_of(domain)
+
+
+def _facts(bundle: "Bundle") -> dict[str, Any]:
+    facts: dict[str, Any] = {
+        "domain": _name(bundle.domain),
+        "observations": " ".join(str(bundle.observation_space).split()),
+        "actions": " ".join(str(bundle.action_space).split()),
+    }
+    for kind in ("policy", "value", "q", "dynamics", "demonstrations"):
+        part = bundle.parts.get(kind)
+        facts[kind] = repr(part) if part is not None else "on demand" if bundle.has(kind) else None
+    facts |= {name: repr(part) for name, part in bundle.extras.items() if name not in facts}
+    for name in ("gamma", "measured_return", "source_steps", "provenance"):
+        facts[name] = getattr(bundle, name)
+    return facts
