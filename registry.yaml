@@ -348,6 +348,246 @@ robots:
   # --- Classic control and the small domains ---
 
   # --- dm_control's tasks ---
+  DmcCheetahRun:
+    task: suite_runners.Cheetah
+    original: dm_control cheetah-run
+    steps: 1000
+    families:
+      bounds:
+        easy: {height: [0.25, 1.2], pitch: [-0.8, 0.8]}
+        medium: {height: [0.3, 1.0], pitch: [-0.5, 0.5]}
+        hard: {height: [0.35, 0.9], pitch: [-0.3, 0.3]}
+      crippled: {easy: [ffoot], medium: [ffoot, fshin], hard: [bthigh]}
+      reward:
+        easy: {variant: acceleration, penalty: 0.01}
+        medium: {variant: velocity, target: 4}
+        hard: {variant: backward}
+        variants:
+          acceleration: {penalty: [0.01, 0.02, 0.04]}
+          velocity: {target: [6, 4, 2]}
+          sparse: {distance: [2, 5, 15]}
+          delayed: {every: [10, 40, 200]}
+      damping: {easy: 1.5, medium: 2, hard: 4}
+      morphology:
+        easy: {scale: 0.8, bodies: ["*shin"]}
+        medium: {scale: 0.6, bodies: ["*shin"]}
+        hard: {scale: 0.4, bodies: ["*shin"]}
+      wind: {easy: 10, medium: 25, hard: 50}
+      init:
+        easy: {height: 0.3, pitch: {uniform: [-0.6, 0.6]}}
+        medium: {height: 0.5, pitch: {uniform: [-1.2, 1.2]}, speed: {uniform: [-3, 0]}}
+        hard: {height: 0.7, pitch: {uniform: [-2.5, 2.5]}, speed: {uniform: [-6, 0]}}
+      <<: *legged
+
+  DmcWalkerStand:
+    task: suite_runners.Walker
+    original: dm_control walker-stand
+    options: {move_speed: 0}
+    steps: 1000
+    families: &dmc_walker
+      bounds:
+        easy: {x: [-3, 100]}
+        medium: {x: [-1.5, 20]}
+        hard: {x: [-0.75, 10]}
+      crippled: {easy: [left_ankle], medium: [left_knee, left_ankle], hard: ["left_*"]}
+      reward: &dmc_running_reward
+        easy: {variant: acceleration, penalty: 0.005}
+        medium: {variant: velocity, target: 2}
+        hard: {variant: backward}
+        variants:
+          acceleration: {penalty: [0.005, 0.01, 0.02]}
+          velocity: {target: [1, 2, 3]}
+          sparse: {distance: [0.5, 1, 2]}
+          delayed: {every: [10, 40, 200]}
+      damping: {easy: 10, medium: 30, hard: 100}
+      morphology:
+        easy: {scale: 1.15, bodies: ["*_leg"]}
+        medium: {scale: 1.3, bodies: ["*_leg"]}
+        hard: {scale: 1.6, bodies: ["*_leg"]}
+      wind: {easy: 10, medium: 25, hard: 50}
+      init: &dmc_thrown
+        easy: {speed: {uniform: [-1, 1]}}
+        medium: {speed: {uniform: [-3, 3]}, height: 0.5}
+        hard: {speed: {uniform: [-6, 6]}, height: 1.5}
+      <<: *legged
+
+  DmcWalkerWalk:
+    task: suite_runners.Walker
+    original: dm_control walker-walk
+    steps: 1000
+    families: *dmc_walker
+
+  DmcWalkerRun:
+    task: suite_runners.Walker
+    original: dm_control walker-run
+    options: {move_speed: 8}
+    steps: 1000
+    families: *dmc_walker
+
+  DmcHopperHop:
+    task: suite_runners.Hopper
+    original: dm_control hopper-hop
+    steps: 1000
+    families:
+      bounds:
+        easy: {x: [-3, 40]}
+        medium: {x: [-1.5, 20]}
+        hard: {x: [-0.75, 10]}
+      crippled: {easy: [waist], medium: [ankle], hard: [waist, knee]}
+      reward: *dmc_running_reward
+      damping: {easy: 10, medium: 30, hard: 100}
+      morphology:
+        easy: {scale: 0.8, bodies: [foot]}
+        medium: {scale: 0.6, bodies: [foot]}
+        hard: {scale: 0.4, bodies: [foot]}
+      wind: {easy: 3, medium: 8, hard: 16}
+      init: *dmc_thrown
+      <<: *legged
+
+  DmcQuadrupedWalk:
+    task: suite_runners.Quadruped
+    original: dm_control quadruped-walk
+    steps: 1000
+    families:
+      bounds:
+        easy: {x: [-8, 8], y: [-8, 8]}
+        medium: {x: [-4, 4], y: [-4, 4]}
+        hard: {x: [-2, 2], y: [-2, 2]}
+      joints: {easy: 0.8, medium: 0.5, hard: 0.3}
+      noise: {easy: 0.02, medium: 0.1, hard: 0.3}
+      sensors: {easy: {pad: 4}, medium: {permute: 1}, hard: {pad: 4, permute: 2, drop: ["*.vel"]}}
+      torque: {easy: 0.75, medium: 0.5, hard: 0.25}
+      crippled: {easy: [yaw_back_left], medium: ["*_back_left"], hard: ["*_back_*"]}
+      delay: {easy: 1, medium: 2, hard: 4}
+      reward: *dmc_running_reward
+      gravity: {easy: 1.25, medium: 1.5, hard: 2}
+      friction: {easy: 0.5, medium: 0.2, hard: 0.05}
+      mass: {easy: 1.25, medium: 1.5, hard: 2.5}
+      damping: {easy: 2, medium: 5, hard: 10}
+      morphology:
+        easy: {scale: 0.8, bodies: ["ankle_*"]}
+        medium: {scale: 0.6, bodies: ["ankle_*"]}
+        hard: {scale: 0.4, bodies: ["ankle_*"]}
+      wind: {easy: 30, medium: 80, hard: 160}
+      physics:
+        easy: {gravity: 1.1, friction: 0.8, mass: 1.1}
+        medium: {gravity: 1.25, friction: 0.6, mass: 1.25}
+        hard: {gravity: 1.5, friction: 0.4, mass: 1.5}
+      init: *dmc_thrown
+      horizon: {easy: 500, medium: 200, hard: 50}
+
+  DmcCartpoleSwingup:
+    task: suite_toys.Cartpole
+    original: dm_control cartpole-swingup
+    steps: 1000
+    families:
+      bounds: {easy: {x: [-1.5, 1.5]}, medium: {x: [-1, 1]}, hard: {x: [-0.5, 0.5]}}
+      joints: {easy: 0.6, medium: 0.35, hard: 0.2}
+      reward:
+        easy: {variant: acceleration, penalty: 0.02}
+        medium: {variant: sparse, threshold: 0.8}
+        hard: {variant: delayed, every: 200}
+      gravity: *pole_gravity
+      damping: {easy: 100, medium: 300, hard: 1000}
+      morphology:
+        easy: {scale: 1.25, bodies: [pole_1]}
+        medium: {scale: 1.5, bodies: [pole_1]}
+        hard: {scale: 2, bodies: [pole_1]}
+      wind: {easy: 1, medium: 2.5, hard: 5}
+      physics: *pole_physics
+      init:
+        easy: {x: {uniform: [-0.5, 0.5]}}
+        medium: {x: {uniform: [-1, 1]}, posture: {hinge_1: {uniform: [-1, 1]}}}
+        hard: {x: {uniform: [-1.5, 1.5]}, posture: {hinge_1: {uniform: [-3, 3]}}, velocity: {hinge_1: {uniform: [-5, 5]}}}
+      horizon: {easy: 700, medium: 500, hard: 300}
+      <<: *any
+
+  DmcFingerSpin:
+    task: suite_toys.Finger
+    original: dm_control finger-spin
+    steps: 1000
+    families:
+      bounds:
+        easy: {limits: {distal: [-1.5, 1.5]}}
+        medium: {limits: {distal: [-1, 1]}}
+        hard: {limits: {distal: [-0.5, 0.5]}}
+        mode: wall
+      joints: {easy: 0.8, medium: 0.5, hard: 0.3, joints: [distal]}
+      reward:
+        easy: {variant: acceleration, penalty: 0.0002}
+        medium: {variant: acceleration, penalty: 0.001}
+        hard: {variant: delayed, every: 200}
+      friction: {easy: 0.5, medium: 0.2, hard: 0.05}
+      damping: {easy: 1.5, medium: 2.5, hard: 5}
+      morphology:
+        easy: {scale: 0.95, bodies: [distal]}
+        medium: {scale: 0.85, bodies: [distal]}
+        hard: {scale: 0.7, bodies: [distal]}
+      wind: {easy: 10, medium: 25, hard: 50, bodies: [distal]}
+      physics: &dmc_arm_physics
+        easy: {mass: 1.25, damping: 1.25}
+        medium: {mass: 1.5, damping: 2}
+        hard: {mass: 2.5, damping: 3}
+      init: {easy: {velocity: {hinge: 10}}, medium: {velocity: {hinge: 25}}, hard: {velocity: {hinge: 50}}}
+      horizon: {easy: 500, medium: 200, hard: 50}
+      <<: *any
+
+  DmcReacherEasy:
+    task: suite_toys.Reacher
+    original: dm_control reacher-easy
+    steps: 1000
+    families:
+      bounds:
+        easy: {limits: {wrist: [-2.5, 2.5]}}
+        medium: {limits: {wrist: [-2, 2]}}
+        hard: {limits: {wrist: [-1.5, 1.5]}}
+        mode: wall
+      joints: {easy: 0.9, medium: 0.75, hard: 0.5}
+      reward:
+        easy: {variant: acceleration, penalty: 0.002}
+        medium: {variant: goal, goal: [-0.15, 0.1]}
+        hard: {variant: delayed, every: 200}
+      target: {shift: parameters, easy: {target_size: 0.035}, medium: {target_size: 0.025}, hard: {target_size: 0.015}}
+      mass: {easy: 3, medium: 10, hard: 30}
+      damping: {easy: 2, medium: 5, hard: 10}
+      morphology:
+        easy: {scale: 0.9, bodies: [hand]}
+        medium: {scale: 0.75, bodies: [hand]}
+        hard: {scale: 0.6, bodies: [hand]}
+      wind: {easy: 0.03, medium: 0.08, hard: 0.15, bodies: [finger]}
+      physics: *dmc_arm_physics
+      init:
+        easy: {velocity: {shoulder: {uniform: [-5, 5]}}}
+        medium: {velocity: {shoulder: {uniform: [-15, 15]}}}
+        hard: {velocity: {"*": {uniform: [-30, 30]}}}
+      horizon: {easy: 500, medium: 200, hard: 50}
+      <<: *any
+
+  DmcBallInCupCatch:
+    task: suite_toys.BallInCup
+    original: dm_control ball_in_cup-catch
+    steps: 1000
+    families:
+      bounds:
+        easy: {x: [-0.2, 0.2]}
+        medium: {x: [-0.12, 0.12]}
+        hard: {x: [-0.06, 0.06]}
+        mode: wall
+      reward:
+        easy: {variant: acceleration, penalty: 0.005}
+        medium: {variant: acceleration, penalty: 0.02}
+        hard: {variant: delayed, every: 200}
+      gravity: {easy: 1.25, medium: 1.5, hard: 2}
+      mass: {easy: 1.5, medium: 2.5, hard: 4, bodies: [ball]}
+      damping: {easy: 1.25, medium: 1.5, hard: 2.5}
+      wind: {easy: 0.05, medium: 0.15, hard: 0.3, bodies: [ball]}
+      physics: *dmc_arm_physics
+      init:
+        easy: {velocity: {ball_x: {uniform: [-0.5, 0.5]}}}
+        medium: {velocity: {ball_x: {uniform: [-1.5, 1.5]}}}
+        hard: {velocity: {"ball_*": {uniform: [-3, 3]}}}
+      horizon: {easy: 500, medium: 200, hard: 100}
+      <<: *any
 
 pairs:
   # --- Across MuJoCo bodies, and with several sources ---
@@ -370,6 +610,12 @@ pairs:
   # --- Among the small domains ---
 
   # --- Into dm_control ---
+  HalfCheetahToDmcCheetah:
+    source: TLHalfCheetah-v0
+    target: TLDmcCheetahRun-v0
+  DmcWalkerWalkToRun:
+    source: TLDmcWalkerWalk-v0
+    target: TLDmcWalkerRun-v0
 
 sequences:
   # --- On MuJoCo robots ---

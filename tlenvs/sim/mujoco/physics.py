@@ -113,6 +113,9 @@ class SinglePhysics:
 class BatchPhysics:
     """`count` simulations. They share `model` but for the `factors` that have a row axis."""
 
+    stage = 0
+    """How much of the new state a step goes on to compute, as an `mjtStage`."""
+
     def __init__(
         self,
         editor: ModelEditor,
@@ -128,7 +131,9 @@ class BatchPhysics:
         editor.apply(model, _row(factors, 0))
         needs_contact_forces = "cfrc_ext" in outputs
         sleeps = bool(model.opt.enableflags & mujoco.mjtEnableBit.mjENBL_SLEEP)
-        self.batch = batch = Batch(model, count, threads, needs_contact_forces or sleeps)
+        # Only a persistent batch continues from a stage. With few substeps that saves the most.
+        persistent = needs_contact_forces or sleeps or bool(self.stage)
+        self.batch = batch = Batch(model, count, threads, persistent)
         _threaded.add(self)
         self._outputs = {name: batch.bind(name).view() for name in outputs if name != "cfrc_ext"}
         for array in self._outputs.values():
@@ -178,7 +183,7 @@ class BatchPhysics:
         ids = None if idle is None else self._all[~idle]
         raised = None
         try:
-            self.batch.step(ids, substeps)
+            self.batch.step(ids, substeps, self.stage)
         except SimulationError as error:
             raised = error.ids
         if self._contact_forces is not None:
