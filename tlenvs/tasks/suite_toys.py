@@ -93,7 +93,12 @@ class Finger(SuiteTask):
         )
 
     def reward(self) -> Any:
-        return self.score_each(lambda speed: self.score(hinge_velocity=speed), self.v[2])
+        if not self.shape:
+            return self.score(hinge_velocity=self.v[2])
+        # The suite's code takes one number at a time: each call reads the next row's.
+        speeds, get_reward = self.v[2].tolist(), self.suite_task.get_reward
+        physics = SimpleNamespace(hinge_velocity=iter(speeds).__next__)
+        return np.array([get_reward(physics) for _ in speeds])
 
     def observe(self) -> np.ndarray:
         read = self.sensordata.take
@@ -156,7 +161,7 @@ class Reacher(SuiteTask):
         distance, radii = length(self._to_target()), self.radii.reshape(-1, 2)
         if not self.shape or (radii == radii[0]).all():
             return self._score(distance, *radii[0])
-        return self.score_each(self._score, distance, *radii.T)
+        return np.array(list(map(self._score, distance, *radii.T)))
 
     def _score(self, distance: Any, *radii: float) -> Any:
         named = SimpleNamespace(model=SimpleNamespace(geom_size=_Radii(*radii)))

@@ -131,8 +131,8 @@ class BatchPhysics:
         editor.apply(model, _row(factors, 0))
         needs_contact_forces = "cfrc_ext" in outputs
         sleeps = bool(model.opt.enableflags & mujoco.mjtEnableBit.mjENBL_SLEEP)
-        # Only a persistent batch continues from a stage. With few substeps that saves the most.
-        persistent = needs_contact_forces or sleeps or bool(self.stage)
+        # Only a persistent batch continues from a stage, which pays while its data fits the cache.
+        persistent = needs_contact_forces or sleeps or bool(self.stage and count <= 128)
         self.batch = batch = Batch(model, count, threads, persistent)
         _threaded.add(self)
         self._outputs = {name: batch.bind(name).view() for name in outputs if name != "cfrc_ext"}

@@ -66,12 +66,6 @@ class SuiteTask(MujocoTask):
         methods = {name: _returning(value) for name, value in readings.items()}
         return self.suite_task.get_reward(SimpleNamespace(**methods))
 
-    def score_each(self, score: Callable[..., float], *columns: Any) -> Any:
-        """`score` of each row's entries, for reward code that takes one number at a time."""
-        if not self.shape:
-            return score(*columns)
-        return np.array(list(map(score, *(column.tolist() for column in columns))))
-
     def sensors(self, *names: str) -> np.ndarray:
         """Where the named sensors are in `sensordata`."""
         found = (self.model.sensor(name) for name in names)
