@@ -50,7 +50,8 @@ _SLOTS = {
     "dynamics": _Slot(
         Dynamics,
         CallableDynamics,
-        "fit one with bundle.replace(dynamics=tlenvs.knowledge.fit_dynamics(demonstrations))",
+        "use bundle.replace(dynamics=...) with tlenvs.knowledge.fit_dynamics(demonstrations), or "
+        "with SimulatorDynamics(domain) if it may be inexact",
     ),
     "demonstrations": _Slot(
         Demonstrations,

@@ -96,7 +96,7 @@ def _restaged(demos: Demonstrations, judge: "Domain") -> _Scores | None:
     remembers = any(
         getattr(shift, "variant", None) in ("sparse", "delayed") for shift in judge.shifts
     )
-    if remembers or not getattr(judge, "markov", False):
+    if remembers or not judge.settable:
         return None
     steps = SimulatorDynamics(judge).steps(demos.observations, demos.actions)
     following, rewards, terminated, features = steps

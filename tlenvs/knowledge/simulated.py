@@ -24,15 +24,16 @@ _WIDEST_BATCH = 512
 class SimulatorDynamics(Dynamics, kind="simulator_dynamics"):
     """Puts the domain into the state that each observation shows, and takes one step.
 
-    Where the domain is random, `predict` gives a draw that the observations' order fixes.
+    It is exact if the domain is `markov`. Otherwise what observations clip, blur or hide is lost.
+    Where the domain is random, `predict` gives a draw that the rows' order fixes.
     """
 
     domain: "Domain"
 
     def __post_init__(self) -> None:
-        if not self.domain.markov:
+        if not self.domain.settable:
             raise ValueError(
-                f"an observation of {self.domain.id} does not fix its state, so its simulator "
+                f"an observation of {self.domain.id} does not hold its state, so its simulator "
                 "cannot serve as a model; use fit_dynamics"
             )
         self._batches: dict[tuple[int, int], Any] = {}
@@ -91,14 +92,12 @@ class SimulatorDynamics(Dynamics, kind="simulator_dynamics"):
 def table_of(domain: "Domain") -> TableDynamics | None:
     """The exact model of a finite domain."""
     with closing(domain.make()) as env:
-        tabulate = getattr(env.unwrapped, "transition_table", None)
-        if tabulate is None:
-            return None
-        return TableDynamics(**tabulate()).bound(domain.observation_space, domain.action_space)
+        table = getattr(env.unwrapped, "transition_table", lambda: None)()
+    if table is None:
+        return None
+    return TableDynamics(**table).bound(domain.observation_space, domain.action_space)
 
 
 def own_dynamics(domain: "Domain") -> Dynamics | None:
     """The domain's exact table or else its simulator, if observations fix its state."""
-    return table_of(domain) or (
-        SimulatorDynamics(domain) if getattr(domain, "markov", False) else None
-    )
+    return table_of(domain) or (SimulatorDynamics(domain) if domain.markov else None)

@@ -271,6 +271,10 @@ def test_a_minari_spec_is_compared_and_never_run(write_minari):
     for change in ({"kwargs": {"g": 2}}, {"id": "this:Env-v0", "entry_point": "this:s"}):
         edit_metadata(folder, env_spec=json.dumps(spec | change))
         assert load_bundle(folder).domain is None
+    for arguments in ({"domain": "this:TLHopper-v0"}, {"domain": "TLHopper-v0", "task": "this.s"}):
+        ours = {"entry_point": "tlenvs.envs:make_env", "kwargs": arguments}
+        edit_metadata(folder, env_spec=json.dumps(spec | ours))
+        assert load_bundle(folder).domain is None
     edit_metadata(folder, observation_space=None, action_space=None)
     assert_whole(load_bundle(folder).demonstrations)
     assert "this" not in sys.modules

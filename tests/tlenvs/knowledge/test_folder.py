@@ -118,6 +118,14 @@ def test_a_manifest_cannot_name_code_or_other_files(bundle, tmp_path, change, me
     assert "this" not in sys.modules
 
 
+def test_a_stored_domain_cannot_name_a_module(bundle, tmp_path):
+    domain = {"robot": "Mine", "definition": {"gym": "this:Env-v0"}}
+    rewrite(bundle.save(tmp_path), lambda manifest: manifest.update(domain={"tlenvs": domain}))
+    with pytest.raises(ValueError, match="this:Env-v0"):
+        k.load_bundle(tmp_path).evaluate()
+    assert "this" not in sys.modules
+
+
 @pytest.mark.parametrize("step", ["save_file", "write_atomically"])
 def test_a_failed_save_leaves_the_old_bundle(bundle, tmp_path, monkeypatch, step):
     def full_disk(*args):

@@ -3,6 +3,7 @@
 import os
 import pickle
 import struct
+import tokenize
 import zipfile
 import zlib
 from pathlib import Path
@@ -22,7 +23,9 @@ _DAMAGE = (
     EOFError,
     LookupError,
     RuntimeError,
+    SyntaxError,
     TypeError,
+    tokenize.TokenError,
     pickle.UnpicklingError,
     struct.error,
     zipfile.BadZipFile,

@@ -14,7 +14,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import Space, spaces
 
-import tlenvs
+from tlenvs.domains import resolve
 from tlenvs.knowledge import origins
 from tlenvs.knowledge.bundle import Bundle
 from tlenvs.knowledge.demonstrations import Demonstrations
@@ -74,10 +74,9 @@ def read(folder: Path, options: Options) -> Bundle:
     flat = [space if space.shape is not None else spaces.flatten_space(space) for space in stated]
     bundle = Bundle(flat[0], flat[1], demonstrations=demos, provenance=provenance)
     if flat == stated:
-        with suppress(
-            ValueError, TypeError, OSError, ImportError
-        ):  # The steps are usable without their domain.
-            return bundle.replace(domain=_domain(spec))
+        # No env is built here. The domain is checked where it is used, and the steps need none.
+        with suppress(ValueError, TypeError, ImportError):
+            bundle.domain = _domain(spec)
     return bundle
 
 
@@ -176,9 +175,9 @@ def _domain(spec: dict[str, Any]) -> "origins.Origin | None":
     if spec.get("additional_wrappers"):
         return None
     if spec.get("entry_point") == _OUR_ENTRY_POINT and "domain" in arguments:
-        domain = tlenvs.domain(arguments.pop("domain"), **arguments)
+        domain = resolve(arguments.pop("domain"), **arguments)
         as_registered = limit in (None, domain.max_episode_steps)
-        return domain if as_registered else tlenvs.domain(domain, max_episode_steps=limit)
+        return domain if as_registered else resolve(domain, max_episode_steps=limit)
     if env_id not in gym.registry:
         return None
     registered = gym.registry[env_id]
