@@ -346,6 +346,29 @@ robots:
       <<: *any
 
   # --- Classic control and the small domains ---
+  CartPole:
+    task: small.cartpole.CartPole
+    original: CartPole-v1
+    steps: 500
+    families:
+      gravity: {easy: 2, medium: 4, hard: 6}
+  Pendulum:
+    task: small.pendulum.Pendulum
+    original: Pendulum-v1
+    steps: 200
+    families:
+      torque: {easy: 0.75, medium: 0.5, hard: 0.35}
+  MountainCar:
+    task: small.mountain_car.MountainCar
+    original: MountainCar-v0
+    steps: 200
+  MountainCarContinuous:
+    task: small.mountain_car.MountainCarContinuous
+    original: MountainCarContinuous-v0
+    steps: 999
+  Rooms:
+    task: small.rooms.Rooms
+    steps: 100
 
   # --- dm_control's tasks ---
   DmcCheetahRun:

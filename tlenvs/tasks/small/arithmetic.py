@@ -1,0 +1,62 @@
+"""One set of operations, on Python numbers for one env and on arrays for many.
+
+A Python float is some twenty times quicker than a NumPy call, and rounds alike. So a task writes
+its equations once, on `self.ops`, and gets the quicker kind.
+"""
+
+import math
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+_SINGLE = struct.Struct("f")
+
+
+@dataclass(frozen=True, slots=True)
+class Arithmetic:
+    """Operations on values: one number per row."""
+
+    value: Callable[[Any], Any]
+    """An array with one entry per row, as a value."""
+    columns: Callable[[np.ndarray], Any]
+    """An array with a trailing axis, as one value for each of its entries."""
+    sin: Callable[[Any], Any]
+    cos: Callable[[Any], Any]
+    sqrt: Callable[[Any], Any]
+    power: Callable[[Any, float], Any]
+    """C's `pow`. Gymnasium squares with it, and it can differ from `x * x` in the last bit."""
+    single: Callable[[Any], Any]
+    """Rounded to single precision."""
+    clip: Callable[[Any, Any, Any], Any]
+    where: Callable[[Any, Any, Any], Any]
+    any: Callable[[Any], Any]
+
+
+NUMBERS = Arithmetic(
+    value=lambda array: array if type(array) in (int, float) else array.item(),
+    columns=lambda array: array.tolist() if array.ndim == 1 else array.tolist()[0],
+    sin=math.sin,
+    cos=math.cos,
+    sqrt=math.sqrt,
+    power=math.pow,
+    single=lambda x: _SINGLE.unpack(_SINGLE.pack(x))[0],
+    clip=lambda x, low, high: low if x < low else high if x > high else x,
+    where=lambda condition, yes, no: yes if condition else no,
+    any=bool,
+)
+
+ARRAYS = Arithmetic(
+    value=lambda array: array,
+    columns=lambda array: array.tolist() if array.ndim == 1 else array.T,
+    sin=np.sin,
+    cos=np.cos,
+    sqrt=np.sqrt,
+    power=np.float_power,
+    single=lambda x: np.asarray(x, np.float32).astype(float),
+    clip=lambda x, low, high: np.minimum(np.maximum(x, low), high),
+    where=np.where,
+    any=np.count_nonzero,
+)

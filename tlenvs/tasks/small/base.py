@@ -1,0 +1,132 @@
+"""What the small tasks share."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from tlenvs.sim.arrays import ArraySimulator
+from tlenvs.sim.base import Coordinate, Settings
+from tlenvs.sim.streams import Rows
+from tlenvs.tasks.small.arithmetic import ARRAYS, NUMBERS
+
+if TYPE_CHECKING:
+    from tlenvs.tasks.small.canvas import Canvas
+
+
+class SmallTask(ArraySimulator):
+    """A task whose equations are written on `self.ops`. A batch of one runs as a single env."""
+
+    render_modes = ("rgb_array",)
+    invertible = True
+    wind_axes: ClassVar[str] = "x"
+    """The directions in which a wind can move it."""
+    state: np.ndarray
+
+    def __init__(self, shape: tuple[int, ...] = (), threads: int = 1, **options: Any) -> None:
+        super().__init__(shape, threads, **options)
+        self.ops = NUMBERS if math.prod(shape) == 1 else ARRAYS
+
+    def zeros(self, size: int) -> np.ndarray:
+        """A vector per row, laid out so that each column is contiguous."""
+        return np.zeros((*self.shape, size), order="F")
+
+    def store(self, *columns: Any) -> None:
+        """Set the whole state, from a value for each of its entries."""
+        if self.ops is NUMBERS:
+            self.state[...] = columns
+        else:
+            self.state.T[...] = columns
+
+    def stack(self, *columns: Any, dtype: Any = float) -> np.ndarray:
+        if self.ops is NUMBERS:
+            return np.array([columns] if self.shape else columns, dtype)
+        return super().stack(*columns, dtype=dtype)
+
+    def observe(self) -> Any:
+        return self.state.astype(self.observation_space.dtype, order="C")
+
+    def set_observation(self, observation: Any) -> None:
+        self.state[...] = observation
+
+    def coordinate(
+        self, position: int, velocity: int | None = None, unit: str = "", **more: Any
+    ) -> Coordinate:
+        """The coordinate at these indices of the state."""
+        speed = None if velocity is None else lambda: self.state[..., velocity]
+        return Coordinate(lambda: self.state[..., position], speed, unit, **more)
+
+    def draw_start(self, low: Any, high: Any, size: int, rows: Rows) -> np.ndarray:
+        """Uniform vectors, scattered about the middle by the `init` shift's spread."""
+        draws = self.streams.uniform(low, high, size, rows)
+        spread = self.at("spread", rows)
+        if isinstance(spread, np.ndarray):
+            spread = spread[:, None]
+        elif spread == 1:
+            return draws
+        return draws + (draws - (low + high) / 2) * (spread - 1)
+
+    def draw_if(self, amount: Any, draw: Callable[..., Any], *arguments: Any) -> Any:
+        """`draw(*arguments)`, or None if `amount` is zero. Rows where it is keep their streams."""
+        if not isinstance(amount, np.ndarray):
+            return draw(*arguments) if amount else None
+        idle = self.streams.idle
+        self.streams.idle = amount == 0 if idle is None else idle | (amount == 0)
+        draws = draw(*arguments)
+        self.streams.idle = idle
+        return draws
+
+    def configure(self, settings: Settings, rows: Rows) -> None:
+        if settings.wind is not None:
+            for index, axis in enumerate("xyz"):
+                if axis not in self.wind_axes and settings.wind[..., index].any():
+                    allowed = " and ".join(self.wind_axes)
+                    raise ValueError(f"wind along {axis} cannot move this task; use {allowed}")
+        super().configure(settings, rows)
+
+    def _set(self, name: str, value: Any, rank: int, rows: Rows) -> None:
+        if self.ops is NUMBERS and np.ndim(value) > rank:
+            if not len(value):
+                return
+            value = value[0]
+        super()._set(name, value, rank, rows)
+
+    def render(self, mode: str, row: Any) -> Any:
+        values = {name: self.at(name, row) for name in self.parameters}
+        return self.draw(self.state[row].tolist(), values).pixels()
+
+    @abstractmethod
+    def draw(self, state: Any, values: Mapping[str, Any]) -> "Canvas":
+        """A picture of one row, from its state and its parameters."""
+
+
+def vector_box(low: Any, high: Any, dtype: Any = np.float32) -> Box:
+    """A Box with these ends."""
+    return Box(np.array(low, dtype), np.array(high, dtype), dtype=dtype)
+
+
+def symmetric_box(*high: float, dtype: Any = np.float32) -> Box:
+    """A Box from `-high` to `high`."""
+    return vector_box(np.negative(high), high, dtype)
+
+
+def start_range(options: Mapping[str, Any], low: float, high: float) -> tuple[float, float]:
+    """The `low` and `high` of Gymnasium's reset options, or the usual ones."""
+    low, high = number_in(options, "low", low), number_in(options, "high", high)
+    if low > high:
+        raise ValueError(f"the reset option low ({low}) must not exceed high ({high})")
+    return low, high
+
+
+def number_in(options: Mapping[str, Any], name: str, default: float) -> float:
+    """A reset option that must be a finite number."""
+    try:
+        number = float(options.get(name, default))
+    except (TypeError, ValueError):
+        number = math.nan
+    if not math.isfinite(number):
+        raise ValueError(f"the reset option {name} must be a finite number, not {options[name]!r}")
+    return number

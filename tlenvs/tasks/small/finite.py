@@ -1,0 +1,86 @@
+"""Tasks with finitely many states, whose exact model comes from the code that steps them."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium.spaces import Discrete
+
+from tlenvs.sim.base import Outcome, Parameter
+from tlenvs.tasks.small.base import SmallTask
+
+
+class FiniteTask(SmallTask):
+    """The state is a number. A step ends in one of a few events, each with its reward features.
+
+    With probability `slip`, an action is replaced by one drawn uniformly from all of them.
+    """
+
+    parameters: ClassVar[dict[str, Parameter]] = {"slip": Parameter(0.0, 0, 1)}
+    gamma = 0.99
+    """The discount with which the task is usually studied."""
+    render_fps = 8
+    state_count: int
+
+    def __init__(self, shape: tuple[int, ...] = (), threads: int = 1, **options: Any) -> None:
+        super().__init__(shape, threads, **options)
+        self.state = np.zeros(shape, np.int64)
+
+    def set_actions(self, *names: str) -> None:
+        """Name the choices."""
+        self.action_space, self.action_names = Discrete(len(names)), names
+
+    def set_events(self, terms: Mapping[str, float], features: Any) -> None:
+        """Give the reward's terms and weights, and for each event its row of `features`."""
+        self.reward_terms = dict(terms)
+        self._features = np.array(features, float)
+        self._rewards = self._features @ np.array(list(terms.values()), float)
+
+    @abstractmethod
+    def transition(self, state: Any, action: Any) -> tuple[Any, Any, Any]:
+        """The next state, the event and whether it terminates, for numbers or arrays alike."""
+
+    def observation_of(self, state: Any) -> Any:
+        """What is seen in each state, in a new array."""
+        return np.array(state)
+
+    def advance(self, action: Any) -> None:
+        ops, slip = self.ops, self.p.slip
+        action = ops.value(action)
+        if (draw := self.draw_if(slip, self.streams.random)) is not None:
+            # Below `slip`, the same draw is uniform again, and picks the action.
+            draw, count = ops.value(draw), len(self.action_names)
+            other = np.int64(draw * count / (slip + (slip == 0)))
+            action = ops.where(draw < slip, other % count, action)
+        self.state[...], self._event, self._ended = self.transition(ops.value(self.state), action)
+
+    def outcome(self, action: Any) -> Outcome:
+        features = self._features.take(self._event, 0)
+        if features.ndim == len(self.shape):
+            features = features[None]
+        return self._rewards[self._event], features, self._ended, {}
+
+    def observe(self) -> Any:
+        return self.observation_of(self.state)
+
+    def model(self) -> dict[str, Any]:
+        """Every outcome of a single env, each as [states, actions, outcomes].
+
+        `features` has a further axis. An outcome is the action that takes effect.
+        """
+        count, slip = len(self.action_names), self.p.slip
+        states, actions = np.indices((self.state_count, count))
+        following, event, ended = np.broadcast_arrays(*self.transition(states, actions))
+        probabilities = (1 - slip) * np.eye(count) + slip / count if slip else np.ones((count, 1))
+        shape = (self.state_count, *probabilities.shape)
+
+        def spread(table: np.ndarray) -> np.ndarray:
+            return np.broadcast_to(np.expand_dims(table, 1 if slip else 2), shape + table.shape[2:])
+
+        return {
+            "probabilities": np.broadcast_to(probabilities, shape),
+            "next_states": spread(following),
+            "features": spread(self._features[event]),
+            "terminated": spread(ended),
+        }
