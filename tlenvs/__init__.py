@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tlenvs.pairs import pair as pair
     from tlenvs.pairs import sequence as sequence
     from tlenvs.pairs import suite as suite
+    from tlenvs.registry.user import register as register
 
 _HOME_OF = {
     "Bundle": "knowledge",
@@ -27,6 +28,7 @@ _HOME_OF = {
     "domain": "domains",
     "load_bundle": "knowledge",
     "pair": "pairs",
+    "register": "registry.user",
     "sequence": "pairs",
     "suite": "pairs",
 }

@@ -15,6 +15,7 @@ from tlenvs.errors import unknown
 from tlenvs.plain import FrozenMap, frozen, plain, whole_number
 from tlenvs.registry import levels
 from tlenvs.shifts import Horizon, Parameters, Setup, Shift, parse_shifts
+from tlenvs.sim import inverse
 from tlenvs.sim.base import Simulator
 from tlenvs.sim.engine import Engine
 
@@ -29,6 +30,8 @@ class _Interface(NamedTuple):
     observation_names: tuple[str, ...]
     action_names: tuple[str, ...]
     reward_names: tuple[str, ...]
+    settable: bool
+    markov: bool
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,16 @@ class Domain:
     def reward_names(self) -> tuple[str, ...]:
         """A name for each entry of `info["reward_features"]`."""
         return _interface(self).reward_names
+
+    @property
+    def settable(self) -> bool:
+        """Whether `set_observations` works on its vector envs."""
+        return _interface(self).settable
+
+    @property
+    def markov(self) -> bool:
+        """Whether it is `settable` with no loss: no clipping, noise, delay or hidden draws."""
+        return _interface(self).markov
 
     @property
     def max_episode_steps(self) -> int | None:
@@ -175,7 +188,21 @@ class Domain:
 def _interface(domain: Domain) -> _Interface:
     engine = domain.engine()
     engine.simulator.close()
-    return _Interface(*(getattr(engine.assembly, name) for name in _Interface._fields))
+    assembly = engine.assembly
+    return _Interface(
+        assembly.observation_space,
+        assembly.action_space,
+        assembly.observation_names,
+        assembly.action_names,
+        assembly.reward_names,
+        engine.simulator.batched and inverse.is_settable(assembly),
+        engine.simulator.batched and inverse.is_markov(assembly),
+    )
+
+
+def forget_interfaces() -> None:
+    """Have domains look at their robots afresh, since a user's model file may have changed."""
+    _interface.cache_clear()
 
 
 def task_of(
@@ -221,7 +248,7 @@ def resolve(
     max_episode_steps: int | None = None,
     **kwargs: Any,
 ) -> Domain:
-    """Like `domain`, but without trying the shifts on the robot. `source` may be an entry's data."""
+    """`domain`, without trying the shifts on the robot. `source` may be an entry's data."""
     base, table = _base(source)
     task, fixed = task_of(base.robot, base.definition)
     flags = {name: kwargs.pop(name) for name in _FLAGS if name in kwargs}

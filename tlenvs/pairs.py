@@ -122,7 +122,11 @@ def suite(name: str) -> dict[str, Pair]:
 
 def member_of(reference: str | Table[str, Any]) -> Pair:
     """A suite's pair: an id or a pair's name, or a table of that `id` and `pair`'s arguments."""
-    arguments = {"id": reference} if isinstance(reference, str) else dict(reference)
+    arguments = dict(reference) if isinstance(reference, Table) else {"id": reference}
+    if "id" not in arguments:
+        raise ValueError(
+            f"a suite's member is an id, or a table with one under 'id', not {reference}"
+        )
     return pair(arguments.pop("id"), **arguments)
 
 

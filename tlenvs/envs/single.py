@@ -84,6 +84,8 @@ class DomainEnv(EngineFace, gym.Env[Any, Any]):
         super().reset(seed=seed)
         if self.simulator.streams.generators[0] is not self.np_random:
             self.engine.seed(0, self.np_random)
+        if seed is not None:
+            self.simulator.take_seed(seed)
         self._learn_time_limit()
         result = self.engine.reset(..., options)
         if self.render_mode == "human":

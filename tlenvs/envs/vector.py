@@ -102,10 +102,10 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
 
     @property
     def reward_weights(self) -> np.ndarray:
-        """The reward is `info["reward_features"] @ reward_weights`. Drawn weights have a row axis."""
+        """The reward is `info["reward_features"] @ reward_weights`. If drawn, one per row."""
         return self.engine.reward_weights
 
-    def reset(  # type: ignore[override]
+    def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, Info]:
         if self._process != os.getpid():
@@ -146,6 +146,17 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
             else:
                 observation, info = self._reset_at_once(ended, observation, info)
         return observation, reward, terminated, truncated, info
+
+    def set_observations(self, observations: Any) -> None:
+        """Start an episode in each row from the state that shows its observation.
+
+        What an observation hides, such as the position along the track, is as at a start. See
+        `Domain.settable` and `Domain.markov`.
+        """
+        if self._process != os.getpid() or not self.engine.started:
+            self.reset()
+        self.engine.set_observations(observations)
+        self._ended = None
 
     def _reset_at_once(self, ended: np.ndarray, last: Any, info: Info) -> tuple[Any, Info]:
         rows = np.flatnonzero(ended)
@@ -240,7 +251,7 @@ class LoopedVectorEnv(SyncVectorEnv[Any, Any]):
 
     @property
     def reward_weights(self) -> np.ndarray:
-        """The reward is `info["reward_features"] @ reward_weights`. Drawn weights have a row axis."""
+        """The reward is `info["reward_features"] @ reward_weights`. If drawn, one per row."""
         if self.envs[0].engine.weights_vary:
             return np.stack([env.reward_weights for env in self.envs])
         return self.envs[0].reward_weights

@@ -29,10 +29,33 @@ from tlenvs.shifts.state import Bounds, Joints, Noise, Sensors
 from tlenvs.shifts.values import Varying
 
 __all__ = [
-    *("FAMILIES", "PARTS", "Difference", "Shift", "Varying", "kind_of", "parse_shifts"),
-    *("Bounds", "Joints", "Noise", "Sensors", "Torque", "Crippled", "Delay", "Reward"),
-    *("Gravity", "Friction", "Mass", "Damping", "Gear", "Morphology", "Wind", "Physics"),
-    *("Parameters", "Setup", "Init", "Horizon"),
+    "FAMILIES",
+    "PARTS",
+    "Bounds",
+    "Crippled",
+    "Damping",
+    "Delay",
+    "Difference",
+    "Friction",
+    "Gear",
+    "Gravity",
+    "Horizon",
+    "Init",
+    "Joints",
+    "Mass",
+    "Morphology",
+    "Noise",
+    "Parameters",
+    "Physics",
+    "Reward",
+    "Sensors",
+    "Setup",
+    "Shift",
+    "Torque",
+    "Varying",
+    "Wind",
+    "kind_of",
+    "parse_shifts",
 ]
 
 _KINDS: tuple[type[Shift], ...] = (

@@ -111,7 +111,8 @@ def table_of(rule: Rule) -> Rule:
     def check(name: str, value: Any) -> FrozenMap:
         if not (isinstance(value, Mapping) and all(isinstance(key, str) for key in value)):
             raise ValueError(f"{name} must map names to values, not {plain(value)!r}")
-        return FrozenMap({key: rule(f"{name} {key}", item) for key, item in value.items()})
+        # Sorted, since the order decides which entry gets which draw, and equality ignores it.
+        return FrozenMap({key: rule(f"{name} {key}", value[key]) for key in sorted(value)})
 
     return check
 

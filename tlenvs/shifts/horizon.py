@@ -28,7 +28,7 @@ class Horizon(Shift):
 
     def bind(self, assembly: Assembly) -> None:
         assembly.horizon = assembly.live("horizon_steps", self.steps, within_episodes=False)
-        assembly.simulator.lift_time_limit(self.longest)
+        assembly.longest_episode = self.longest
 
     def sentence(self, simulator: Simulator) -> str:
         return f"episodes last {show(self.steps)} steps"

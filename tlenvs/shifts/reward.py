@@ -213,6 +213,7 @@ class Reward(Shift):
             return _Withhold(assembly, live("every"))
         if self.variant == "acceleration":
             return _Acceleration(assembly, self._directions(simulator), live("penalty"))
+        stage: _Reweigh
         if self.variant == "sparse":
             by_progress = self.threshold is None and self._progress(simulator) == "forward"
             stage = (
@@ -248,7 +249,7 @@ class Reward(Shift):
 
     def _directions(self, simulator: Simulator) -> list[str]:
         moving = {k: v for k, v in simulator.coordinates.items() if v.velocity is not None}
-        directions = [name for name in ("x", "y", "height") if name in moving]
+        directions: list[str] = [name for name in ("x", "y", "height") if name in moving]
         directions = directions or [name for name, each in moving.items() if each.is_joint]
         if not directions:
             raise self.cannot_apply("this task has no velocity whose changes could be penalised")

@@ -34,6 +34,8 @@ class Stage:
 
     state: tuple[str, ...] = ()
     """The array attributes that a snapshot must hold."""
+    blurs = False
+    """Whether it adds noise to the observation."""
 
     def edit(self, settings: Settings, rows: Rows) -> None:
         """Add to what is asked of the simulator for `rows`."""
@@ -98,6 +100,7 @@ class Assembly:
         self.draws = False
         self.needs_time_limit = False
         self.horizon: Any = None
+        self.longest_episode: int | None = None
         for shift in shifts:
             shift.bind(self)
 

@@ -165,6 +165,8 @@ class Joints(Scaling):
 class _Blur(Stage):
     """Adds noise to one Box, which is the observation or the `key` entry of it."""
 
+    blurs = True
+
     def __init__(
         self, std: Any, chosen: np.ndarray, space: Box, key: str | None, streams: Streams
     ) -> None:

@@ -129,7 +129,9 @@ class Simulator(ABC):
     rest_action: Any = 0
     """What a removed or delayed actuator does."""
     invertible: bool = False
-    """Whether an observation fixes the state, so that `set_observation` works."""
+    """Whether an observation holds the state, so that `set_observation` works."""
+    saturates: bool = False
+    """Whether an observation clips the state, which `set_observation` then gets only nearly."""
     dt: float = 1.0
     render_modes: tuple[str, ...] = ()
     render_fps: int = 30
@@ -212,6 +214,9 @@ class Simulator(ABC):
     def render(self, mode: str, row: Any) -> Any:
         """A frame of `row`, which is `()` in a single env, in one of `render_modes`."""
         return None
+
+    def take_seed(self, seed: int) -> None:  # noqa: B027
+        """Note the seed of the coming reset, if a single env keeps a generator of its own."""
 
     def lift_time_limit(self, steps: int) -> None:  # noqa: B027
         """Let episodes last at least `steps`, if the simulator has a limit of its own."""

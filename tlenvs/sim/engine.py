@@ -12,7 +12,7 @@ from gymnasium.vector.utils import create_empty_array
 
 from tlenvs.shifts import Shift
 from tlenvs.shifts.stages import Assembly, Stage, Step, Variable
-from tlenvs.sim import presentation
+from tlenvs.sim import inverse, presentation
 from tlenvs.sim.actions import action_check
 from tlenvs.sim.base import Info, Settings, Simulator, Snapshot
 from tlenvs.sim.snapshots import check_fit, flatten, section
@@ -38,6 +38,8 @@ class Engine:
             presentation.observe_values(assembly)
         if float32:
             presentation.use_float32(assembly)
+        if assembly.longest_episode is not None:
+            simulator.lift_time_limit(assembly.longest_episode)
         self.check_action = action_check(assembly.action_space, shape)
         self.time_limit = time_limit or math.inf
         self.started = False
@@ -163,6 +165,13 @@ class Engine:
         if self._variables:
             self._report_values(info)
         return observation, reward, terminated, truncated, info
+
+    def set_observations(self, observations: Any) -> None:
+        """Start an episode in each row from the state that shows its observation."""
+        inverse.check_settable(self.assembly, observations)
+        self._restart(..., {})
+        inverse.set_state(self.assembly, observations)
+        self._observation = self._copy(self._observed(...))
 
     def last_observation(self) -> Any:
         """A copy of what the last reset or step showed."""

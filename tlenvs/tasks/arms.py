@@ -80,6 +80,7 @@ class Pusher(MujocoTask):
         "reward_control_weight": 0.1,
     }
     parameters: ClassVar[dict[str, Parameter]] = {"goal": Parameter((0.0, 0.0), -1, 1, "m", "R")}
+    invertible = False
     props = ("goal", "goal_slidex", "goal_slidey")
     step_info = ("reward_dist", "reward_ctrl", "reward_near")
     outputs = ("xpos",)

@@ -148,6 +148,7 @@ class Walker2d(Runner):
         "healthy_angle_range": (-1.0, 1.0),
         "reset_noise_scale": 5e-3,
     }
+    saturates = True
     step_info = ("x_velocity", "reward_forward", "reward_ctrl", "reward_survive")
 
     def describe(self) -> None:

@@ -56,7 +56,7 @@ class InvertedDoublePendulum(_Cart):
         "default_camera_config": {"trackbodyid": 0, "distance": 4.1225, "lookat": (0, 0, 0.1225)},
         "healthy_reward": 10.0,
     }
-    normal_velocities = True
+    normal_velocities = saturates = True
     step_info = ("reward_survive", "distance_penalty", "velocity_penalty")
     outputs = ("site_xpos", "qfrc_constraint")
     site_xpos: np.ndarray

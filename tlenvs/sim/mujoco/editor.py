@@ -185,6 +185,11 @@ class ModelEditor:
         for name in self._physical_fields:
             getattr(target, name)[...] = getattr(source, name)
 
+    def describes(self, model: mujoco.MjModel) -> bool:
+        """Whether `model` is still the nominal one in all that shifts touch."""
+        fields = map(attrgetter, ("opt.gravity", *self._physical_fields))
+        return all(np.array_equal(field(model), field(self.nominal)) for field in fields)
+
     @cached_property
     def _physical_fields(self) -> list[str]:
         names = (name for name in MODEL_FIELDS if name.startswith(_PHYSICAL))

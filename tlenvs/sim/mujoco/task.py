@@ -15,7 +15,7 @@ from tlenvs.sim.base import Knob, Settings, Simulator, Snapshot
 from tlenvs.sim.mujoco.coordinates import coordinates_of
 from tlenvs.sim.mujoco.editor import ModelEditor
 from tlenvs.sim.mujoco.morphology import clearance
-from tlenvs.sim.mujoco.names import actuator_names
+from tlenvs.sim.mujoco.names import actuator_names, position_names, velocity_names
 from tlenvs.sim.mujoco.physics import BatchPhysics, SinglePhysics, rows_of
 from tlenvs.sim.streams import Rows
 
@@ -46,12 +46,14 @@ class MujocoTask(Simulator):
     """Knobs that would change nothing on this robot."""
     props: ClassVar[tuple[str, ...]] = ()
     """Bodies and joints that only mark a goal, which shifts leave alone."""
+    single_physics: ClassVar[type[SinglePhysics]] = SinglePhysics
+    batch_physics: ClassVar[type[BatchPhysics]] = BatchPhysics
     render_modes = ("human", "rgb_array", "depth_array", "rgbd_tuple")
+    invertible = True
 
     def __init__(self, shape: tuple[int, ...] = (), threads: int = 1, **options: Any) -> None:
         super().__init__(shape, threads, **options)
-        self.fullpath = expand_model_path(self.options.xml_file)
-        self.editor = editor = ModelEditor.from_file(self.fullpath)
+        self.editor = editor = self.load()
         self.model = model = copy.copy(editor.nominal)
         if not model.nu:
             raise ValueError(f"{self.fullpath} has no actuator; add one")
@@ -76,9 +78,18 @@ class MujocoTask(Simulator):
         self._wind: np.ndarray | None = None
         self._is_set: set[str] = set()
         self.physics: Any = None
-        self.describe()
+        try:
+            self.describe()
+        except (KeyError, IndexError) as error:
+            task = type(self).__name__
+            raise ValueError(f"{self.fullpath} lacks a part that {task} needs: {error}") from None
         size = len(self.observation_names)
         self.observation_space = Box(-np.inf, np.inf, (size,), np.float64)
+
+    def load(self) -> ModelEditor:
+        """The robot's model."""
+        self.fullpath = expand_model_path(self.options.xml_file)
+        return ModelEditor.from_file(self.fullpath)
 
     @abstractmethod
     def describe(self) -> None:
@@ -91,12 +102,12 @@ class MujocoTask(Simulator):
     def _open(self, settings: Settings) -> None:
         """Make the simulation, now that it is known which factors differ between rows."""
         if self.shape:
-            self.physics = BatchPhysics(
-                self.editor, self.model, self.outputs, settings.factors, *self.shape, self.threads
+            self.physics = self.batch_physics(
+                self.editor, self.model, self.outputs, settings.factors, self.shape[0], self.threads
             )
         else:
             self.data = mujoco.MjData(self.model)
-            self.physics = SinglePhysics(self.editor, self.model, self.data, self.outputs)
+            self.physics = self.single_physics(self.editor, self.model, self.data, self.outputs)
         self.qpos, self.qvel = self.physics.field("qpos"), self.physics.field("qvel")
         self.q, self.v = self.qpos.T, self.qvel.T
         self._applied_force = self.physics.field("xfrc_applied")[..., :3]
@@ -166,6 +177,19 @@ class MujocoTask(Simulator):
         self.diverged = False
         self.physics.forward(...)
 
+    def set_observation(self, observation: Any) -> None:
+        seen = dict(zip(self.observation_names, observation.T, strict=True))
+        self.qpos[...], self.qvel[...] = self.init_qpos, self.init_qvel
+        for index, name in enumerate(position_names(self.model)):
+            sine, cosine = (seen.get(name.removesuffix("pos") + part) for part in ("sin", "cos"))
+            if name in seen:
+                self.q[index] = seen[name]
+            elif sine is not None and cosine is not None:
+                self.q[index] = np.arctan2(sine, cosine)
+        for index, name in enumerate(velocity_names(self.model)):
+            self.v[index] = seen.get(name, 0.0)
+        self.physics.forward(...)
+
     def state_vector(self) -> np.ndarray:
         """The joint positions, then the velocities."""
         return np.concatenate((self.qpos, self.qvel), -1)
@@ -177,10 +201,13 @@ class MujocoTask(Simulator):
     @cached_property
     def mujoco_renderer(self) -> Any:
         """Gymnasium's renderer, made on first use."""
+        model = copy.copy(self.model) if self.shape else self.model
+        return self.renderer_of(model, mujoco.MjData(model) if self.shape else self.data)
+
+    def renderer_of(self, model: mujoco.MjModel, data: mujoco.MjData) -> Any:
+        """A new renderer with the task's size and camera."""
         from gymnasium.envs.mujoco.mujoco_rendering import MujocoRenderer
 
-        model = copy.copy(self.model) if self.shape else self.model
-        data = mujoco.MjData(model) if self.shape else self.data
         canvas = model.vis.global_
         canvas.offwidth = max(canvas.offwidth, self.options.width)
         canvas.offheight = max(canvas.offheight, self.options.height)
