@@ -766,3 +766,8 @@ mappings:
       thigh_left_joint: thigh_joint
       leg_left_joint: leg_joint
       foot_left_joint: foot_joint
+  # The skeletons are the same, but the front thigh has a gear of 90 N·m in place of 120.
+  - source: HalfCheetah
+    target: DmcCheetahRun
+    actions:
+      fthigh: {scale: 1.3333333333333333}

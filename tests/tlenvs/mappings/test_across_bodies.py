@@ -55,3 +55,21 @@ def test_the_correspondence_serves_both_ways_and_under_shifts():
     pair = tlenvs.pair("TLHopper-v0", source={"id": "TLWalker2d-crippled-v0", "level": "hard"})
     assert pair.mapping.action_to_target([1, 0.5, -1]).tolist() == [0.5, 0.25, -0.5]
     assert pair.mapping.action_to_source([0.5, 0.25, -0.5]).tolist() == [1, 0.5, -1]
+
+
+def test_the_cheetahs_get_the_same_torques_and_poses():
+    pytest.importorskip("dm_control")
+    pair = tlenvs.pair("HalfCheetahToDmcCheetah")
+    action = np.array([0.9, -0.8, 0.7, 0.6, -0.5, 0.4], np.float32)
+    mapped = pair.mapping.action_to_target(action)
+    assert torques(pair.target, mapped) == pytest.approx(torques(pair.source, action))
+    assert pair.mapping.action_to_target(np.ones(6)).tolist() == [1] * 6
+
+    env = pair.target.make()
+    obs, _ = env.reset(seed=1)
+    for _ in range(20):
+        obs, *_ = env.step(mapped)
+    theirs, ours = env.unwrapped.data, posed(pair.source, pair.mapping.obs_to_source(obs))
+    mujoco.mj_forward(env.unwrapped.model, theirs)
+    np.testing.assert_allclose(ours.xpos[1:], theirs.xpos[1:] - [theirs.qpos[0], 0, 0], atol=1e-9)
+    np.testing.assert_allclose(ours.qvel, theirs.qvel)
