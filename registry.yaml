@@ -350,25 +350,383 @@ robots:
     task: small.cartpole.CartPole
     original: CartPole-v1
     steps: 500
-    families:
+    families: &cart_pole
+      bounds:
+        easy: {x: [-1.2, 1.2], pitch: [-0.17, 0.17]}
+        medium: {x: [-0.6, 0.6], pitch: [-0.13, 0.13]}
+        hard: {x: [-0.3, 0.3], pitch: [-0.09, 0.09]}
+      noise: {easy: 0.02, medium: 0.1, hard: 0.3}
+      sensors: {easy: {pad: 4}, medium: {permute: 1}, hard: {pad: 4, permute: 2, drop: ["*.vel"]}}
+      rotated: {easy: 15, medium: 45, hard: 120}
+      delay: {easy: 1, medium: 2, hard: 4}
+      reward:
+        easy: {weights: {dist: -0.5}}
+        medium: {variant: acceleration, penalty: 0.05}
+        hard: {variant: sparse, distance: 0.05}
+        variants:
+          acceleration: {penalty: [0.02, 0.05, 0.08]}
+          sparse: {distance: [0.5, 0.2, 0.05]}
+          delayed: {every: [10, 50, 500]}
       gravity: {easy: 2, medium: 4, hard: 6}
+      mass: {easy: 1.5, medium: 3, hard: 6}
+      damping: {shift: parameters, easy: {damping: 2}, medium: {damping: 8}, hard: {damping: 20}}
+      gear: {easy: 0.6, medium: 0.35, hard: 0.15}
+      morphology: {easy: 1.5, medium: 3, hard: 6}
+      wind: {easy: 1, medium: 3, hard: 5}
+      physics:
+        easy: {gravity: 1.25, mass: 1.25, gear: 0.9}
+        medium: {gravity: 1.75, mass: 1.5, gear: 0.75}
+        hard: {gravity: 2.5, mass: 2, gear: 0.6}
+      # Medium and hard span the ranges that Packer et al. (2018) call random and extreme.
+      random:
+        shift: parameters
+        easy: {force_mag: {uniform: [8, 12]}, length: {uniform: [0.4, 0.6]}, masspole: {uniform: [0.05, 0.2]}}
+        medium: {force_mag: {uniform: [5, 15]}, length: {uniform: [0.25, 0.75]}, masspole: {uniform: [0.05, 0.5]}}
+        hard: {force_mag: {uniform: [1, 20]}, length: {uniform: [0.05, 1]}, masspole: {uniform: [0.01, 1]}}
+      init: {easy: {spread: 2}, medium: {spread: 3, x: 1}, hard: {spread: 3, x: 1.5, speed: 0.75}}
+      horizon: {easy: 200, medium: 1000, hard: 2000}
+  CartPoleContinuous:
+    task: small.cartpole.CartPole
+    options: {continuous: true}
+    steps: 500
+    families:
+      <<: *cart_pole
+      torque: {easy: 0.6, medium: 0.35, hard: 0.15}
   Pendulum:
     task: small.pendulum.Pendulum
     original: Pendulum-v1
     steps: 200
     families:
+      bounds:
+        mode: wall
+        easy: {limits: {speed: [-6, 6]}}
+        medium: {limits: {speed: [-5, 5]}}
+        hard: {limits: {speed: [-4, 4]}}
+      noise: {easy: 0.02, medium: 0.1, hard: 0.3}
+      sensors: {easy: {pad: 4}, medium: {permute: [2, 0, 1]}, hard: {pad: 4, permute: 2, drop: ["*.vel"]}}
+      rotated: {easy: 15, medium: 45, hard: 120}
       torque: {easy: 0.75, medium: 0.5, hard: 0.35}
+      delay: {easy: 1, medium: 2, hard: 4}
+      reward:
+        easy: {weights: {ctrl: -0.1}}
+        medium: {variant: goal, goal: [0.3]}
+        hard: {variant: sparse, threshold: -0.5}
+        variants:
+          acceleration: {penalty: [0.02, 0.05, 0.1]}
+          sparse: {threshold: [-3, -1.5, -0.5]}
+          delayed: {every: [10, 40, 200]}
+      gravity: {easy: 1.25, medium: 1.5, hard: 2}
+      mass: {easy: 1.25, medium: 1.75, hard: 2.5}
+      damping: {shift: parameters, easy: {damping: 0.05}, medium: {damping: 0.15}, hard: {damping: 0.3}}
+      gear: {easy: 0.8, medium: 0.6, hard: 0.4}
+      morphology: {easy: 1.25, medium: 1.5, hard: 2}
+      wind: {easy: 1, medium: 2, hard: 3.5}
+      physics:
+        easy: {gravity: 1.1, mass: 1.1, gear: 0.9}
+        medium: {gravity: 1.25, mass: 1.25, gear: 0.8}
+        hard: {gravity: 1.5, mass: 1.5, gear: 0.7}
+      init:
+        easy: {spread: 0.5, pitch: 3.1416}
+        medium: {spread: 0.2, pitch: 3.1416}
+        hard: {spread: 0.02, pitch: 3.1416}
+      horizon: {easy: 400, medium: 100, hard: 50}
   MountainCar:
     task: small.mountain_car.MountainCar
     original: MountainCar-v0
     steps: 200
+    families: &mountain_car
+      bounds: {mode: wall, easy: {x: [-1.1, 0.6]}, medium: {x: [-1.0, 0.6]}, hard: {x: [-0.9, 0.6]}}
+      noise: {easy: 0.002, medium: 0.01, hard: 0.03}
+      sensors: {easy: {pad: 4}, medium: {pad: 4, permute: 1}, hard: {pad: 4, permute: 2, drop: ["*.vel"]}}
+      rotated: {easy: 15, medium: 45, hard: 120}
+      delay: {easy: 2, medium: 5, hard: 10}
+      reward:
+        easy: {weights: {dist: -0.5}}
+        medium: {variant: acceleration, penalty: 100}
+        hard: {variant: distance}
+        variants:
+          acceleration: {penalty: [30, 100, 300]}
+          sparse: {distance: [0.6, 0.3, 0.1]}
+          delayed: {every: [10, 40, 200]}
+      gravity: {easy: 1.1, medium: 1.25, hard: 1.5}
+      mass: {easy: 1.1, medium: 1.25, hard: 1.5}
+      damping: {shift: parameters, easy: {damping: 0.002}, medium: {damping: 0.005}, hard: {damping: 0.01}}
+      gear: {easy: 0.9, medium: 0.8, hard: 0.65}
+      wind: {easy: 0.0001, medium: 0.0002, hard: 0.0004}
+      physics:
+        easy: {gravity: 1.05, gear: 0.95}
+        medium: {gravity: 1.1, gear: 0.9}
+        hard: {gravity: 1.25, gear: 0.85}
+      init: {easy: {spread: 2}, medium: {spread: 4}, hard: {spread: 4, speed: -0.02}}
+      horizon: {easy: 1000, medium: 400, hard: 130}
   MountainCarContinuous:
     task: small.mountain_car.MountainCarContinuous
     original: MountainCarContinuous-v0
     steps: 999
+    families:
+      <<: *mountain_car
+      torque: {easy: 0.75, medium: 0.5, hard: 0.25}
+      horizon: {easy: 2000, medium: 300, hard: 130}
+  MountainCar3D:
+    task: small.mountain_car.MountainCar3D
+    steps: 1000
+    families:
+      <<: *mountain_car
+      rewired: {easy: {order: [0, 2, 1, 3, 4]}, medium: {order: [0, 3, 4, 1, 2]}, hard: {order: [4, 0, 3, 2, 1]}}
+      crippled: {easy: [coast], medium: [left], hard: [left, down]}
+      horizon: {easy: 2000, medium: 600, hard: 400}
+  Acrobot:
+    task: small.acrobot.Acrobot
+    original: Acrobot-v1
+    steps: 500
+    families:
+      bounds:
+        mode: wall
+        easy: {limits: {shoulder: [-2.4, 2.4], elbow: [-2.4, 2.4]}}
+        medium: {limits: {shoulder: [-2.4, 2.4], elbow: [-1.6, 1.6]}}
+        hard: {limits: {shoulder: [-2.4, 2.4], elbow: [-1, 1]}}
+      noise: {easy: 0.05, medium: 0.2, hard: 0.6}
+      sensors: {easy: {pad: 4}, medium: {permute: 1}, hard: {pad: 4, permute: 2, drop: ["*.vel"]}}
+      rotated: {easy: 15, medium: 45, hard: 120}
+      crippled: {easy: [coast], medium: [negative], hard: [negative, coast]}
+      rewired: {easy: {order: [1, 0, 2]}, medium: {order: [2, 1, 0]}, hard: {order: [2, 0, 1]}}
+      delay: {easy: 1, medium: 2, hard: 4}
+      reward:
+        easy: {weights: {height: 0.25}}
+        medium: {variant: acceleration, penalty: 0.1}
+        hard: {variant: delayed, every: 500}
+        variants:
+          acceleration: {penalty: [0.03, 0.1, 0.3]}
+          delayed: {every: [10, 50, 500]}
+      gravity: {easy: 1.25, medium: 1.5, hard: 2}
+      mass: {easy: 1.25, medium: 1.5, hard: 2.5}
+      damping: {shift: parameters, easy: {damping: 0.02}, medium: {damping: 0.05}, hard: {damping: 0.1}}
+      gear: {easy: 0.8, medium: 0.6, hard: 0.4}
+      morphology: {bodies: [link2], easy: 1.25, medium: 1.5, hard: 2}
+      wind: {easy: 2, medium: 5, hard: 10}
+      physics:
+        easy: {gravity: 1.1, mass: 1.1, gear: 0.9}
+        medium: {gravity: 1.25, mass: 1.25, gear: 0.8}
+        hard: {gravity: 1.5, mass: 1.5, gear: 0.7}
+      init: {easy: {spread: 3}, medium: {spread: 6}, hard: {spread: 12}}
+      horizon: {easy: 1000, medium: 200, hard: 100}
   Rooms:
     task: small.rooms.Rooms
     steps: 100
+    families: &rooms
+      crippled: {easy: [left], medium: [up], hard: [left, up]}
+      rewired: &moves {easy: {order: [2, 1, 0, 3]}, medium: {order: [2, 3, 0, 1]}, hard: {order: [1, 3, 0, 2]}}
+      delay: {easy: 1, medium: 2, hard: 4}
+      reward:
+        easy: {variant: goal, goal: [8, 7]}
+        medium: {variant: goal, goal: [1, 9]}
+        hard: {variant: goal, goal: [1, 1]}
+        variants:
+          delayed: {every: [5, 20, 100]}
+      slip: &slip {shift: parameters, easy: {slip: 0.1}, medium: {slip: 0.25}, hard: {slip: 0.5}}
+      layout: {shift: setup, changes: T, easy: {layout: moved_door}, medium: {layout: closed_door}, hard: {layout: detour}}
+      init: {shift: setup, changes: μ0, easy: {start: [9, 1]}, medium: {start: [0, 10]}, hard: {start: [0, 0]}}
+      horizon: {easy: 200, medium: 40, hard: 20}
+  RoomsBeacons:
+    task: small.rooms.Rooms
+    options: {observation: beacons}
+    steps: 100
+    families:
+      <<: *rooms
+      noise: {entries: ["beacon.*"], easy: 0.01, medium: 0.05, hard: 0.15}
+      sensors: {easy: {pad: 4}, medium: {permute: 1}, hard: {drop: [row, column]}}
+  RoomsPixels:
+    task: small.rooms.Rooms
+    options: {observation: pixels}
+    steps: 100
+    families:
+      <<: *rooms
+      noise: {easy: 5, medium: 20, hard: 60}
+      colours:
+        shift: parameters
+        easy: {floor_hue: 0.7}
+        medium: {floor_hue: 0.9, goal_hue: 0.15}
+        hard: {floor_hue: 0.33, goal_hue: 0.6}
+  Grid:
+    task: small.rooms.Grid
+    steps: 1000
+    families:
+      bounds: {shift: setup, changes: S, easy: {size: 10}, medium: {size: 25}, hard: {size: 40}}
+      mirrored: {shift: setup, changes: S, mirrored: true, easy: {size: 10}, medium: {size: 20}, hard: {size: 30}}
+      crippled: {easy: [left, up], medium: [left], hard: [up]}
+      rewired: *moves
+      delay: {easy: 1, medium: 2, hard: 4}
+      reward:
+        easy: {variant: goal, goal: [16, 16]}
+        medium: {variant: goal, goal: [10, 19]}
+        hard: {variant: goal, goal: [19, 0]}
+      slip: *slip
+      init: {shift: setup, changes: μ0, easy: {start: [10, 10]}, medium: {start: [0, 19]}, hard: {start: null}}
+      horizon: {easy: 2000, medium: 200, hard: 50}
+  Objects:
+    task: small.objects.Objects
+    steps: 200
+    families:
+      noise: {easy: 0.05, medium: 0.15, hard: 0.4}
+      sensors: {easy: {pad: 4}, medium: {permute: 1}, hard: {drop: ["*.taken"]}}
+      rewired: *moves
+      delay: {easy: 1, medium: 2, hard: 4}
+      reward:
+        easy: {weights: {a: 0.8, b: 0.8, c: -0.5}}
+        medium: {weights: {a: 0.5, b: -1, c: 0.5}}
+        hard: {weights: {a: -1, b: -0.5, c: 1}}
+      random:
+        shift: reward
+        easy: {weights: {a: {uniform: [0, 1]}, b: {uniform: [0, 1]}, c: {uniform: [-1, 0]}}}
+        medium: {weights: {a: {uniform: [-1, 1]}, b: {uniform: [-1, 1]}, c: {uniform: [-1, 1]}}}
+        hard: {weights: {a: {uniform: [-1, 1]}, b: {uniform: [-1, 1]}, c: {uniform: [-1, 1]}, goal: {uniform: [-1, 1]}}}
+      slip: *slip
+      init: {shift: setup, changes: μ0, easy: {start: [9, 3]}, medium: {start: [3, 3]}, hard: {start: [10, 10]}}
+      horizon: {easy: 400, medium: 80, hard: 40}
+  OrderedObjects:
+    task: small.objects.OrderedObjects
+    steps: 100
+    families:
+      sketch: {shift: setup, changes: T, easy: {sketch: ba}, medium: {sketch: bca}, hard: {sketch: cabc}}
+      rewired: *moves
+      slip: *slip
+      horizon: {easy: 200, medium: 50, hard: 30}
+  Lock:
+    task: small.choices.Lock
+    steps: 1000
+    families:
+      bounds: {shift: setup, changes: S, easy: {length: 10}, medium: {length: 25}, hard: {length: 40}}
+      code: {shift: parameters, easy: {changed: 2}, medium: {changed: 6}, hard: {changed: 18}}
+      slip: {shift: parameters, easy: {slip: 0.02}, medium: {slip: 0.05}, hard: {slip: 0.15}}
+      reward: {easy: {weights: {advance: 0.05}}, medium: {weights: {advance: 0.01}}, hard: {weights: {advance: -0.02}}}
+      init: {shift: parameters, easy: {start: 15}, medium: {start: 10}, hard: {start: 5}}
+  Trip:
+    task: small.choices.Trip
+    steps: 10
+    families:
+      reward:
+        easy: {weights: {coffee: 0.9659, food: 0.2588}}
+        medium: {weights: {coffee: 0.7071, food: 0.7071}}
+        hard: {weights: {coffee: 0.5, food: 0.866}}
+      fare: {shift: setup, changes: R, easy: {fare: 0.02}, medium: {fare: 0.1}, hard: {fare: 0.25}}
+      slip: *slip
+  Bandit:
+    task: small.choices.Bandit
+    steps: 10
+    families:
+      noise: {easy: 0.1, medium: 0.3, hard: 0.8}
+      sensors: {easy: {pad: 4}, medium: {permute: 1}, hard: {pad: 4, permute: 2, drop: [context0, context1]}}
+      rotated: {easy: 15, medium: 45, hard: 120}
+      crippled: {easy: [arm0], medium: ["arm[0-3]"], hard: ["arm[0-6]"]}
+      rewired:
+        easy: {order: [1, 0, 2, 3, 4, 5, 6, 7, 8, 9]}
+        medium: {order: [1, 2, 3, 4, 0, 5, 6, 7, 8, 9]}
+        hard: {flip: true}
+      reward: {shift: parameters, easy: {drift: 20}, medium: {drift: 60}, hard: {drift: 150}}
+      init: {easy: {spread: 0.7}, medium: {spread: 0.4}, hard: {spread: 0.15}}
+  Reach:
+    task: small.reach.Reach
+    steps: 50
+    families:
+      bounds:
+        mode: wall
+        easy: {x: [-0.9, 0.9], y: [-0.9, 0.9]}
+        medium: {x: [-0.85, 0.8], y: [-0.85, 0.8]}
+        hard: {x: [-0.8, 0.7], y: [-0.8, 0.7]}
+      noise: {easy: 0.02, medium: 0.1, hard: 0.3}
+      sensors: {easy: {pad: 4}, medium: {permute: [1, 0]}, hard: {pad: 4, permute: 2}}
+      distractors: {shift: setup, changes: S, easy: {distractors: 5}, medium: {distractors: 50}, hard: {distractors: 100}}
+      rotated: {easy: 15, medium: 45, hard: 120}
+      torque: {easy: 0.75, medium: 0.5, hard: 0.35}
+      rewired: {easy: {angle: 30}, medium: {angle: 90}, hard: {angle: 150}}
+      delay: {easy: 1, medium: 2, hard: 4}
+      reward:
+        easy: {variant: goal, goal: [0.5, 0.7]}
+        medium: {variant: goal, goal: [0, 0.7]}
+        hard: {variant: goal, goal: [0.7, -0.7]}
+        variants:
+          sparse: {distance: [0.8, 0.4, 0.2]}
+          delayed: {every: [5, 20, 50]}
+      gear: {easy: 0.8, medium: 0.6, hard: 0.4}
+      wind: {easy: 0.15, medium: 0.35, hard: 0.6}
+      drift: {shift: parameters, easy: {drift: 0.02}, medium: {drift: 0.05}, hard: {drift: 0.1}}
+      init: {easy: {spread: 2.5}, medium: {spread: 2.5, x: 0.7}, hard: {spread: 2.5, x: 1.4}}
+      horizon: {easy: 100, medium: 30, hard: 18}
+  Reacher2Link:
+    task: small.reacher.Reacher2Link
+    steps: 50
+    families: &link_reacher
+      joints: {easy: 0.7, medium: 0.5, hard: 0.3}
+      noise: {easy: 0.01, medium: 0.03, hard: 0.1}
+      sensors: {easy: {pad: 4}, medium: {permute: 1}, hard: {pad: 4, permute: 2, drop: ["fingertip.*"]}}
+      torque: {easy: 0.75, medium: 0.5, hard: 0.25}
+      rewired: {easy: {angle: 30}, medium: {angle: 90}, hard: {angle: 150}}
+      delay: {easy: 1, medium: 2, hard: 4}
+      reward:
+        easy: {variant: goal, goal: [0.1, 0.1]}
+        medium: {variant: goal, goal: [-0.22, 0]}
+        hard: {variant: sparse, distance: 0.03}
+        variants:
+          sparse: {distance: [0.1, 0.06, 0.03]}
+          delayed: {every: [5, 20, 50]}
+      gear: {easy: 0.8, medium: 0.6, hard: 0.4}
+      morphology: {easy: 0.9, medium: 0.75, hard: 0.6}
+      init: {easy: {spread: 5}, medium: {spread: 12}, hard: {spread: 25}}
+      horizon: {easy: 100, medium: 25, hard: 12}
+  Reacher3Link:
+    task: small.reacher.Reacher3Link
+    steps: 50
+    families:
+      <<: *link_reacher
+      crippled: {easy: [joint2], medium: [joint1], hard: [joint0]}
+  Reacher4Link:
+    task: small.reacher.Reacher4Link
+    steps: 50
+    families:
+      <<: *link_reacher
+      crippled: {easy: [joint3], medium: [joint1, joint3], hard: [joint0, joint2]}
+  Puddles:
+    task: small.puddles.Puddles
+    steps: 50
+    families:
+      noise: {easy: 0.1, medium: 0.4, hard: 1}
+      sensors: {easy: {pad: 4}, medium: {permute: [1, 0]}, hard: {pad: 4, permute: 2}}
+      rewired: *moves
+      delay: {easy: 1, medium: 2, hard: 4}
+      reward: {easy: {weights: {wet: -50}}, medium: {weights: {wet: -10}}, hard: {weights: {wet: 0}}}
+      layout:
+        shift: parameters
+        easy: {puddles: [1, 9, 2, 8, 6, 6, 7, 4]}
+        medium: {puddles: [1, 4, 1, 6, 6, 6, 8, 3]}
+        hard: {puddles: [4, 1, 9, 2, 3, 5, 8, 7]}
+      gear: {easy: 0.85, medium: 0.7, hard: 0.5}
+      wind: {easy: 0.05, medium: 0.15, hard: 0.3}
+      drift: {shift: parameters, easy: {drift: 0.3}, medium: {drift: 0.5}, hard: {drift: 0.9}}
+      init: {easy: {x: 3}, medium: {y: 5}, hard: {x: 4, y: 4}}
+      horizon: {easy: 100, medium: 30, hard: 22}
+  LinearSystem:
+    task: small.linear.LinearSystem
+    steps: 50
+    families:
+      bounds: {mode: wall, easy: {x: [-5, 5]}, medium: {x: [-2.5, 2.5]}, hard: {x: [-1.2, 1.2]}}
+      noise: {easy: 0.02, medium: 0.1, hard: 0.3}
+      sensors: {easy: {pad: 4}, medium: {permute: [1, 0]}, hard: {pad: 4, permute: 2, drop: ["*.vel"]}}
+      rotated: {easy: 15, medium: 45, hard: 120}
+      torque: {easy: 0.5, medium: 0.3, hard: 0.2}
+      delay: {easy: 1, medium: 2, hard: 4}
+      reward:
+        easy: {weights: {ctrl: -0.3}}
+        medium: {weights: {ctrl: -1, velocity: 0}}
+        hard: {weights: {position: -20, ctrl: -0.01}}
+        variants:
+          acceleration: {penalty: [0.3, 1, 3]}
+          delayed: {every: [5, 20, 50]}
+      growth: {shift: parameters, easy: {growth: 1.08}, medium: {growth: 1.12}, hard: {growth: 1.2}}
+      gear: {easy: 0.7, medium: 0.4, hard: 0.2}
+      wind: {easy: 0.5, medium: 1.5, hard: 4}
+      drift: {shift: parameters, easy: {drift: 0.01}, medium: {drift: 0.05}, hard: {drift: 0.15}}
+      init: {easy: {spread: 1.5}, medium: {spread: 2.5}, hard: {spread: 4}}
+      horizon: {easy: 100, medium: 20, hard: 10}
 
   # --- dm_control's tasks ---
   DmcCheetahRun:
@@ -631,6 +989,39 @@ pairs:
     target: TLHalfCheetah-gravity-v0
 
   # --- Among the small domains ---
+  CartPoleFlipped:
+    source: TLCartPole-v0
+    target: {id: TLCartPole-v0, shifts: [rewired: {flip: true}]}
+  CartPoleLengths:
+    source: [{id: TLCartPole-v0, length: 0.25}, TLCartPole-v0, {id: TLCartPole-v0, length: 1}]
+    target: {id: TLCartPole-v0, length: 0.75}
+  MountainCarTo3D: {source: TLMountainCar-v0, target: TLMountainCar3D-v0}
+  Reacher3To4Links: {source: TLReacher3Link-v0, target: TLReacher4Link-v0}
+  Reacher3To4LinksSparse:
+    source: {id: TLReacher3Link-reward-v0, variant: sparse, level: hard}
+    target: {id: TLReacher4Link-reward-v0, variant: sparse, level: hard}
+  GridToMirrored:
+    source: {id: TLGrid-v0, size: 10}
+    target: TLGrid-mirrored-v0
+  # Only the last source's goal is in the target's room.
+  RoomsLibrary:
+    source: [{id: TLRooms-v0, goal: [1, 1]}, {id: TLRooms-v0, goal: [9, 1]}, TLRooms-v0]
+    target: {id: TLRooms-reward-v0, level: easy}
+  ObjectsBases:
+    source:
+      - {id: TLObjects-reward-v0, weights: {a: 1, b: 0, c: 0}}
+      - {id: TLObjects-reward-v0, weights: {a: 0, b: 1, c: 0}}
+      - {id: TLObjects-reward-v0, weights: {a: 0, b: 0, c: 1}}
+    target: TLObjects-reward-v0
+  TripMix:
+    source: [TLTrip-v0, {id: TLTrip-reward-v0, weights: {coffee: 0, food: 1}}]
+    target: TLTrip-reward-v0
+  PuddlesLibrary:
+    source:
+      - {id: TLPuddles-layout-v0, level: easy}
+      - {id: TLPuddles-layout-v0, level: medium}
+      - {id: TLPuddles-layout-v0, level: hard}
+    target: TLPuddles-v0
 
   # --- Into dm_control ---
   HalfCheetahToDmcCheetah:
@@ -654,6 +1045,27 @@ sequences:
     - {id: TLHalfCheetah-reward-v0, variant: velocity, target: 6}
 
   # --- On the small domains ---
+  CartPoleLengthening:
+    - TLCartPole-v0
+    - {id: TLCartPole-morphology-v0, level: easy}
+    - {id: TLCartPole-morphology-v0, level: medium}
+    - {id: TLCartPole-morphology-v0, level: hard}
+  RoomsGoals:
+    - TLRooms-v0
+    - {id: TLRooms-v0, goal: [1, 9]}
+    - {id: TLRooms-v0, goal: [1, 1]}
+    - {id: TLRooms-v0, goal: [9, 1]}
+  ObjectsTastes:
+    - TLObjects-v0
+    - {id: TLObjects-reward-v0, level: easy}
+    - {id: TLObjects-reward-v0, level: medium}
+    - {id: TLObjects-reward-v0, level: hard}
+  ObjectsSketches:
+    - {id: TLOrderedObjects-v0, sketch: a}
+    - {id: TLOrderedObjects-v0, sketch: ab}
+    - {id: TLOrderedObjects-v0, sketch: bc}
+    - {id: TLOrderedObjects-v0, sketch: cab}
+  ReacherLinks: [TLReacher2Link-v0, TLReacher3Link-v0, TLReacher4Link-v0]
 
 suites:
   # One target for each part of the MDP.
@@ -666,6 +1078,24 @@ suites:
     horizon: TLHalfCheetah-horizon-v0
 
   # --- The suite `small` ---
+  small:
+    cartpole-bounds: TLCartPole-bounds-v0
+    cartpole-rotated: TLCartPole-rotated-v0
+    cartpole-flipped: CartPoleFlipped
+    cartpole-gravity: TLCartPole-gravity-v0
+    cartpole-horizon: TLCartPole-horizon-v0
+    pendulum-torque: TLPendulum-torque-v0
+    pendulum-mass: TLPendulum-mass-v0
+    pendulum-init: TLPendulum-init-v0
+    acrobot-morphology: TLAcrobot-morphology-v0
+    rooms-goal: {id: TLRooms-reward-v0, level: easy}
+    rooms-layout: TLRooms-layout-v0
+    grid-slip: TLGrid-slip-v0
+    objects-reward: TLObjects-reward-v0
+    lock-code: TLLock-code-v0
+    reach-rewired: TLReach-rewired-v0
+    mountaincar-3d: MountainCarTo3D
+    reacher-links: Reacher3To4Links
 
   # The 80 locomotion targets of ODRL (Lyu et al. 2024). docs/domains.md tells where these differ.
   odrl:

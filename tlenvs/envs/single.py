@@ -13,6 +13,7 @@ from tlenvs.envs.limits import HorizonSpec, limits_around
 from tlenvs.errors import unknown
 from tlenvs.plain import plain
 from tlenvs.shifts import Horizon
+from tlenvs.sim import solutions
 from tlenvs.sim.base import Info, Snapshot
 from tlenvs.sim.engine import Engine
 
@@ -67,9 +68,10 @@ class DomainEnv(EngineFace, gym.Env[Any, Any]):
     def __init__(self, domain: Domain, render_mode: str | None = None) -> None:
         self.engine = domain.engine()
         self.domain = domain
-        self.simulator = simulator = self.engine.simulator
+        # Before the simulator is known, or these would be set on it in place of its own.
         self.observation_space = self.engine.assembly.observation_space
         self.action_space = self.engine.assembly.action_space
+        self.simulator = simulator = self.engine.simulator
         modes = simulator.render_modes
         self.metadata = {"render_modes": list(modes), "render_fps": simulator.render_fps}
         if render_mode == "human" and "human" not in modes and "rgb_array" in modes:
@@ -123,6 +125,8 @@ class DomainEnv(EngineFace, gym.Env[Any, Any]):
 
     def __getattr__(self, name: str) -> Any:
         simulator = vars(self).get("simulator")
+        if simulator is not None and (method := solutions.offered(self.engine, name)):
+            return method
         if name.startswith("_") or not hasattr(simulator, name):
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
         return getattr(simulator, name)

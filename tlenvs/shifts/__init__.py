@@ -24,6 +24,7 @@ from tlenvs.shifts.dynamics import (
 )
 from tlenvs.shifts.horizon import Horizon
 from tlenvs.shifts.initial import Init
+from tlenvs.shifts.relabel import Rewired, Rotated
 from tlenvs.shifts.reward import Reward
 from tlenvs.shifts.state import Bounds, Joints, Noise, Sensors
 from tlenvs.shifts.values import Varying
@@ -48,6 +49,8 @@ __all__ = [
     "Parameters",
     "Physics",
     "Reward",
+    "Rewired",
+    "Rotated",
     "Sensors",
     "Setup",
     "Shift",
@@ -59,7 +62,7 @@ __all__ = [
 ]
 
 _KINDS: tuple[type[Shift], ...] = (
-    *(Bounds, Joints, Noise, Sensors, Torque, Crippled, Delay, Reward),
+    *(Bounds, Joints, Noise, Sensors, Rotated, Torque, Crippled, Delay, Rewired, Reward),
     *(Gravity, Friction, Mass, Damping, Gear, Morphology, Wind, Physics),
     *(Parameters, Setup, Init, Horizon),
 )

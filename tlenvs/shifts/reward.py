@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Any, ClassVar
 
 import numpy as np
@@ -57,9 +59,11 @@ class _Reweigh(Stage):
         if self.added:
             step.features = appended(step.features, self.measure(step))
         terms = step.features * self.weights
-        step.reward = np.add.reduce(terms, -1)
+        # Python floats are faster in a single env, and are added in the same order as columns.
+        terms = terms.tolist() if terms.ndim == 1 else terms.T
+        step.reward = reduce(add, terms)
         for key, index in self.reported:
-            step.info[key] = terms.T[index]
+            step.info[key] = terms[index]
 
 
 class _Speed(_Reweigh):
@@ -81,12 +85,12 @@ class _Acceleration(_Reweigh):
         self.values = dict.fromkeys(self.names[-self.added :], penalty)
 
     def act(self, action: Any) -> Any:
-        self.before = [velocity() * 1.0 for velocity in self.velocities]
+        self.before = [velocity()[()] * 1.0 for velocity in self.velocities]
         return action
 
     def measure(self, step: Step) -> list[Any]:
         pairs = zip(self.velocities, self.before, strict=True)
-        return [-abs(velocity() - before) / self.simulator.dt for velocity, before in pairs]
+        return [-abs(velocity()[()] - before) / self.simulator.dt for velocity, before in pairs]
 
 
 class _Milestones(_Reweigh):
@@ -224,7 +228,7 @@ class Reward(Shift):
             stage.values = dict.fromkeys(earlier, 0.0) | {"sparse": 1.0}
             return stage
         term = self._progress(simulator)
-        weight = simulator.reward_terms[term] or 1.0
+        weight = simulator.reward_terms[term] or (1.0 if term == "forward" else -1.0)
         if self.variant == "distance":
             stage = _Reweigh(assembly)
             stage.values = dict.fromkeys(earlier, 0.0) | {term: weight}

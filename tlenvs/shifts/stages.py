@@ -10,7 +10,7 @@ from gymnasium.spaces import Box
 from tlenvs.shifts.base import Shift
 from tlenvs.shifts.values import Number, Varying
 from tlenvs.sim.base import Info, Settings, Simulator
-from tlenvs.sim.streams import Rows, streams_for
+from tlenvs.sim.streams import Rows, Streams, streams_for
 
 
 @dataclass(slots=True)
@@ -36,6 +36,8 @@ class Stage:
     """The array attributes that a snapshot must hold."""
     blurs = False
     """Whether it adds noise to the observation."""
+    mixed: tuple[str, ...] = ()
+    """The entries of the observation that it mixes with one another, and `unmix` separates."""
 
     def edit(self, settings: Settings, rows: Rows) -> None:
         """Add to what is asked of the simulator for `rows`."""
@@ -70,6 +72,10 @@ class Stage:
         """The observation to pass outwards. It covers all rows, but only `rows` are used."""
         return observation
 
+    def unmix(self, entries: np.ndarray) -> np.ndarray:
+        """The `mixed` entries as they were before `observe`."""
+        return entries
+
 
 @dataclass
 class Variable:
@@ -95,9 +101,8 @@ class Assembly:
         self.reward_names = tuple(simulator.reward_terms)
         self.stages: list[Stage] = []
         self.variables: list[Variable] = []
-        self.streams = streams_for(self.shape)
+        self.streams: dict[str, Streams] = {}
         """The shifts' own streams, so that their draws leave the start states as they were."""
-        self.draws = False
         self.needs_time_limit = False
         self.horizon: Any = None
         self.longest_episode: int | None = None
@@ -119,7 +124,8 @@ class Assembly:
         array = np.full(self.shape, value.at(0), np.int64 if value.whole else float)
         follows_steps = within_episodes and value.clock == "steps"
         self.variables.append(Variable(unique, value, array, follows_steps))
-        self.draws |= value.clock is None
+        if value.clock is None:
+            self.streams.setdefault("values", streams_for(self.shape))
         return array
 
     def vector_space(self, shift: Shift | None = None) -> Box:
@@ -163,6 +169,8 @@ def vector(values: Sequence[Any], rows: Rows = ...) -> np.ndarray:
 
 def appended(array: np.ndarray, columns: Sequence[Any]) -> np.ndarray:
     """`array` with more entries on its trailing axis."""
+    if array.ndim == 1:
+        return np.array((*array.tolist(), *columns), array.dtype)
     size = array.shape[-1]
     longer = np.empty((*array.shape[:-1], size + len(columns)), array.dtype)
     longer[..., :size] = array

@@ -21,7 +21,7 @@ class ArraySimulator(Simulator):
     scalable: ClassVar[dict[str, dict[str, str]]] = {}
     """By knob, the parameter behind each part: `{"mass": {"cart": "masscart"}}`."""
     honours: ClassVar[tuple[str, ...]] = ()
-    state_names: ClassVar[tuple[str, ...]] = ("state",)
+    state_names: tuple[str, ...] = ("state",)
     """The attributes that a snapshot must hold."""
 
     def __init__(self, shape: tuple[int, ...] = (), threads: int = 1, **options: Any) -> None:

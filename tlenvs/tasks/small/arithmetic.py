@@ -26,13 +26,29 @@ class Arithmetic:
     sin: Callable[[Any], Any]
     cos: Callable[[Any], Any]
     sqrt: Callable[[Any], Any]
+    exp: Callable[[Any], Any]
     power: Callable[[Any, float], Any]
     """C's `pow`. Gymnasium squares with it, and it can differ from `x * x` in the last bit."""
     single: Callable[[Any], Any]
     """Rounded to single precision."""
+    single_square: Callable[[Any], Any]
+    """C's `powf(x, 2)`, which likewise is not always the nearest single-precision number."""
     clip: Callable[[Any, Any, Any], Any]
     where: Callable[[Any, Any, Any], Any]
     any: Callable[[Any], Any]
+
+
+def _single_square(x: float) -> float:
+    return float(np.float32(x) ** 2)
+
+
+def _single_squares(x: np.ndarray) -> np.ndarray:
+    """NumPy has no array form of `powf`, so the few squares that lie near a tie go one by one."""
+    exact = x * x
+    squares = (exact * (1 + 1e-9)).astype(np.float32)
+    for row in (squares != (exact * (1 - 1e-9)).astype(np.float32)).nonzero()[0].tolist():
+        squares[row] = _single_square(x[row])
+    return squares.astype(float)
 
 
 NUMBERS = Arithmetic(
@@ -41,8 +57,11 @@ NUMBERS = Arithmetic(
     sin=math.sin,
     cos=math.cos,
     sqrt=math.sqrt,
+    # NumPy may bring its own, which rounds unlike the C library's.
+    exp=lambda x: float(np.exp(x)),
     power=math.pow,
     single=lambda x: _SINGLE.unpack(_SINGLE.pack(x))[0],
+    single_square=_single_square,
     clip=lambda x, low, high: low if x < low else high if x > high else x,
     where=lambda condition, yes, no: yes if condition else no,
     any=bool,
@@ -54,8 +73,10 @@ ARRAYS = Arithmetic(
     sin=np.sin,
     cos=np.cos,
     sqrt=np.sqrt,
+    exp=np.exp,
     power=np.float_power,
     single=lambda x: np.asarray(x, np.float32).astype(float),
+    single_square=_single_squares,
     clip=lambda x, low, high: np.minimum(np.maximum(x, low), high),
     where=np.where,
     any=np.count_nonzero,

@@ -34,12 +34,10 @@ class SmallTask(ArraySimulator):
         """A vector per row, laid out so that each column is contiguous."""
         return np.zeros((*self.shape, size), order="F")
 
-    def store(self, *columns: Any) -> None:
-        """Set the whole state, from a value for each of its entries."""
-        if self.ops is NUMBERS:
-            self.state[...] = columns
-        else:
-            self.state.T[...] = columns
+    def store(self, *columns: Any, into: np.ndarray | None = None) -> None:
+        """Set the whole state, or another such array, from a value for each of its entries."""
+        array = self.state if into is None else into
+        (array if self.ops is NUMBERS else array.T)[...] = columns
 
     def stack(self, *columns: Any, dtype: Any = float) -> np.ndarray:
         if self.ops is NUMBERS:
@@ -95,8 +93,11 @@ class SmallTask(ArraySimulator):
         super()._set(name, value, rank, rows)
 
     def render(self, mode: str, row: Any) -> Any:
-        values = {name: self.at(name, row) for name in self.parameters}
-        return self.draw(self.state[row].tolist(), values).pixels()
+        return self.draw(self.state[row].tolist(), self.picture_values(row)).pixels()
+
+    def picture_values(self, row: Any) -> dict[str, Any]:
+        """What `draw` needs of one row besides its state."""
+        return {name: self.at(name, row) for name in self.parameters}
 
     @abstractmethod
     def draw(self, state: Any, values: Mapping[str, Any]) -> "Canvas":

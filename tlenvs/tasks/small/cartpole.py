@@ -28,6 +28,7 @@ class CartPole(SmallTask):
         "masspole": Parameter(0.1, 1e-3, 1e3, "kg"),
         "length": Parameter(0.5, 1e-2, 1e2, "m"),
         "force_mag": Parameter(10.0, 0, 1e3, "N"),
+        "damping": Parameter(0.0, 0, 50, "N·s/m"),
     }
     scalable: ClassVar[dict[str, dict[str, str]]] = {
         "gravity": {"gravity": "gravity"},
@@ -63,6 +64,7 @@ class CartPole(SmallTask):
         p = self.p
         self._mass, self._moment = p.masspole + p.masscart, p.masspole * p.length
         self._wind = self.ops.columns(p.wind)[0] if p.wind.any() else None
+        self._is_damped = np.any(p.damping)
         self._limit = self.ops.columns(np.atleast_1d(p.torque))[0]
 
     def reset(self, rows: Rows, options: Mapping[str, Any]) -> None:
@@ -79,6 +81,8 @@ class CartPole(SmallTask):
             force = ops.where(ops.value(action), p.force_mag, -p.force_mag)
         if self._wind is not None:
             force = force + self._wind
+        if self._is_damped:
+            force = force - p.damping * speed
         cos, sin = ops.cos(angle), ops.sin(angle)
         # The order of operations is Gymnasium's, so that the rounding is too.
         thrust = (force + moment * (spin * spin) * sin) / mass

@@ -41,6 +41,11 @@ class FiniteTask(SmallTask):
     def transition(self, state: Any, action: Any) -> tuple[Any, Any, Any]:
         """The next state, the event and whether it terminates, for numbers or arrays alike."""
 
+    @staticmethod
+    def look_up(table: np.ndarray, index: Any) -> Any:
+        """Entries of the flattened table. A Python number gives one, which is quick to work on."""
+        return table.item(index) if type(index) is int else table.take(index)
+
     def observation_of(self, state: Any) -> Any:
         """What is seen in each state, in a new array."""
         return np.array(state)
@@ -51,7 +56,7 @@ class FiniteTask(SmallTask):
         if (draw := self.draw_if(slip, self.streams.random)) is not None:
             # Below `slip`, the same draw is uniform again, and picks the action.
             draw, count = ops.value(draw), len(self.action_names)
-            other = np.int64(draw * count / (slip + (slip == 0)))
+            other = ops.value(np.int64(draw * count / (slip + (slip == 0))))
             action = ops.where(draw < slip, other % count, action)
         self.state[...], self._event, self._ended = self.transition(ops.value(self.state), action)
 
@@ -64,7 +69,17 @@ class FiniteTask(SmallTask):
     def observe(self) -> Any:
         return self.observation_of(self.state)
 
-    def model(self) -> dict[str, Any]:
+    def set_observation(self, observation: Any) -> None:
+        self.state[...] = self.checked_states(observation)
+
+    def checked_states(self, given: Any) -> np.ndarray:
+        """The states' numbers, if that is what they are."""
+        states = np.asarray(given)
+        if states.dtype.kind not in "iu" or states.min() < 0 or states.max() >= self.state_count:
+            raise ValueError(f"an observation must be a whole number below {self.state_count}")
+        return states
+
+    def outcomes(self) -> dict[str, Any]:
         """Every outcome of a single env, each as [states, actions, outcomes].
 
         `features` has a further axis. An outcome is the action that takes effect.

@@ -23,6 +23,7 @@ class MountainCar(SmallTask):
         "gravity": Parameter(0.0025, 0, 1),
         "force": Parameter(0.001, 0, 1),
         "mass": Parameter(1.0, 1e-3, 1e3),
+        "damping": Parameter(0.0, 0, 1),
         "goal": Parameter((0.5,), _LEFT, _RIGHT, part="R"),
     }
     scalable: ClassVar[dict[str, dict[str, str]]] = {
@@ -53,6 +54,7 @@ class MountainCar(SmallTask):
         p, columns = self.p, self.ops.columns
         self._engine = p.force / p.mass
         self._wind = [force / p.mass for force in columns(p.wind)] if p.wind.any() else None
+        self._drag = p.damping / p.mass if np.any(p.damping) else None
         self._goal = columns(p.goal)
 
     def reset(self, rows: Rows, options: Mapping[str, Any]) -> None:
@@ -73,6 +75,8 @@ class MountainCar(SmallTask):
         push = throttle * self._engine - ops.cos(3 * position) * self.p.gravity
         if self._wind is not None:
             push = push + self._wind[axis]
+        if self._drag is not None:
+            push = push - self._drag * speed
         speed = ops.clip(speed + push, -_FASTEST, _FASTEST)
         position = ops.clip(position + speed, _LEFT, _RIGHT)
         if ops.any(at_wall := position == _LEFT):
@@ -136,6 +140,8 @@ class MountainCarContinuous(MountainCar):
         slope = self.p.gravity * ops.cos(self._round(3 * position, stepped))
         if self._wind is not None:
             slope = slope - self._wind[0]
+        if self._drag is not None:
+            slope = slope + self._drag * speed
         push = throttle * self._engine - slope
         if action.dtype == np.float32:
             coarse = single(single(throttle * self._single_engine) - single(slope))
@@ -150,7 +156,7 @@ class MountainCarContinuous(MountainCar):
         if ops.any(at_wall := position == _LEFT):
             speed = ops.where(at_wall & (speed < 0), 0.0, speed)
         self.store(position, speed)
-        self._narrow, self._effort = narrow, asked * asked
+        self._narrow, self._effort = narrow, ops.power(asked, 2)
 
     def _round(self, value: Any, chosen: Any) -> Any:
         return self.ops.where(chosen, self.ops.single(value), value)

@@ -73,12 +73,12 @@ class Pendulum(SmallTask):
         ops = self.ops
         angle, spin = ops.columns(self.state)
         torque = ops.clip(ops.columns(action.astype(float))[0], -self._limit, self._limit)
-        effort = torque * torque
         if action.dtype == np.float32:
             # Gymnasium's products with such an action stay in single precision.
-            drive, effort = ops.single(self._single_drive * torque), ops.single(effort)
+            drive, effort = ops.single(self._single_drive * torque), ops.single_square(torque)
             cost = ops.single(_SINGLE_COST * effort)
         else:
+            effort = ops.power(torque, 2)
             drive, cost = self._drive * torque, 0.001 * effort
         error = angle if self._goal is None else angle - self._goal
         error = ops.power((error + math.pi) % math.tau - math.pi, 2)

@@ -68,7 +68,6 @@ class GridWorld(FiniteTask):
 
         self.view = VIEWS[options.observation](walls, self.exits, options.mirrored)
         self.observation_space, self.observation_names = self.view.space, self.view.names
-        self.invertible = not isinstance(self.view, Pixels)
 
     def derive(self) -> None:
         p = self.p
@@ -80,7 +79,8 @@ class GridWorld(FiniteTask):
         if not np.all(self._choices):
             raise ValueError("every start is a goal or an exit; give another start")
         usual = [self.parameters[name].default for name in ("floor_hue", "goal_hue")]
-        if self.invertible and np.any((p.floor_hue != usual[0]) | (p.goal_hue != usual[1])):
+        is_tinted = np.any((p.floor_hue != usual[0]) | (p.goal_hue != usual[1]))
+        if is_tinted and not isinstance(self.view, Pixels):
             raise ValueError("floor_hue and goal_hue show only with observation='pixels'")
         self.view.prepare(self.goal, p)
 
@@ -97,18 +97,20 @@ class GridWorld(FiniteTask):
 
     def transition(self, state: Any, action: Any) -> tuple[Any, Any, Any]:
         entry = state * len(MOVES) + action
-        following, event = self._following.take(entry), self._events.take(entry)
-        event = np.where(following == self.goal, _GOAL, event)
+        following, event = self.look_up(self._following, entry), self.look_up(self._events, entry)
+        event = event + (following == self.goal) * (_GOAL - event)
         return following, event, event >= _GOAL
 
     def observation_of(self, state: Any) -> Any:
         return self.view.show(state)
 
     def set_observation(self, observation: Any) -> None:
+        if isinstance(self.observation_space, Discrete):
+            observation = self.checked_states(observation)
         self.state[...] = self.view.cell(observation)
 
-    def model(self) -> dict[str, Any]:
-        model = super().model()
+    def outcomes(self) -> dict[str, Any]:
+        model = super().outcomes()
         if not isinstance(self.observation_space, Discrete):
             return model
         # Rows go by what is observed. A mirror is its own inverse.

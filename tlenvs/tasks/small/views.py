@@ -127,6 +127,10 @@ class Pixels(Cell):
         image[*np.indices(shape, sparse=True), self.pixel.take(cell)] = _AGENT_COLOUR
         return image.reshape(*shape, *self.size, 3)
 
+    def cell(self, observation: Any) -> Any:
+        brightness = np.sum(observation, -1).reshape(*np.shape(observation)[:-3], -1)
+        return brightness[..., self.pixel].argmax(-1)
+
 
 def _colour(hue: np.ndarray, brightness: float) -> np.ndarray:
     """The saturated colour of each hue, as [..., 1, 3]."""
