@@ -64,9 +64,9 @@ class Batched:
         inner = simulator.physics.batch
         step = inner.step
 
-        def record(ids: Any, substeps: int) -> None:
+        def record(ids: Any, *arguments: int) -> None:
             self.calls.append((inner.state.copy(), ids))
-            step(ids, substeps)
+            step(ids, *arguments)
 
         inner.step = record
         self.ours()

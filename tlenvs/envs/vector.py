@@ -69,6 +69,7 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
     ) -> None:
         self.domain, self.num_envs, self.autoreset_mode = domain, num_envs, autoreset_mode
         self.threads = min(threads or _cores(), num_envs)
+        self._all, self._none = np.ones(num_envs, bool), np.zeros(num_envs, bool)
         self._open()
         simulator, assembly = self.simulator, self.engine.assembly
         self.single_observation_space = assembly.observation_space
@@ -114,8 +115,8 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
         mask = _reset_mask(options, self.num_envs)
         options.pop("reset_mask", None)
         if mask is None:
-            mask = np.ones(self.num_envs, bool)
-        index = np.flatnonzero(mask)
+            mask = self._all.copy()
+        index = mask.nonzero()[0]
         is_whole = len(index) == self.num_envs
         if not (is_whole or engine.started):
             raise ValueError("the first reset must cover every env; leave out reset_mask")
@@ -136,10 +137,10 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
         observation, reward, terminated, truncated, raw = self.engine.step(actions, self._ended)
         reward = self._own(reward).astype(float, copy=False)
         terminated = self._own(terminated)
-        info = self._laid_out(raw, np.ones(self.num_envs, bool))
+        info = self._laid_out(raw, self._all.copy())
         if self.autoreset_mode is not AutoresetMode.DISABLED:
             ended = terminated | truncated
-            if not ended.any():
+            if not np.count_nonzero(ended):
                 self._ended = None
             elif self.autoreset_mode is AutoresetMode.NEXT_STEP:
                 self._ended = ended
@@ -172,7 +173,9 @@ class DomainVectorEnv(VectorEnv[Any, Any, Any]):
 
     def _own(self, value: Any) -> np.ndarray:
         """A new array with a row axis."""
-        return value.copy() if type(value) is np.ndarray else np.full(self.num_envs, value)
+        if type(value) is np.ndarray and value.ndim:
+            return value.copy()
+        return self._none.copy() if value is False else np.full(self.num_envs, value)
 
     def _laid_out(self, raw: Info, mask: np.ndarray) -> Info:
         """Gymnasium's layout: beside each key, under `_key`, the mask of the rows that have it."""

@@ -14,8 +14,8 @@ from tlenvs.shifts.base import Rule, Shift, listed, one_of, patterns, select, ta
 from tlenvs.shifts.dynamics import Names, Scaling
 from tlenvs.shifts.stages import Assembly, Stage, Step, appended, at, box, column
 from tlenvs.shifts.values import ANY, FACTOR, Number, Within, extent, show
-from tlenvs.sim.base import Coordinate, Simulator
-from tlenvs.sim.streams import Rows, Streams
+from tlenvs.sim.base import Coordinate, Simulator, any_of
+from tlenvs.sim.streams import Rows, Streams, noise_for
 
 _NAMED_COORDINATES = ("x", "y", "height", "pitch")
 _MOST_PADDING = 10_000
@@ -46,9 +46,11 @@ class _Fence(Stage):
         self.limits = limits
 
     def end(self, step: Step) -> None:
+        outside = np.False_ if step.terminated is False else step.terminated
         for coordinate, low, high in self.limits:
             value = coordinate.read()
-            step.terminated = (value < low) | (value > high) | step.terminated
+            outside = outside | (value < low) | (value > high)
+        step.terminated = outside
 
 
 class _Walls(Stage):
@@ -56,10 +58,10 @@ class _Walls(Stage):
         self.limits, self.simulator = limits, simulator
 
     def confine(self) -> None:
-        met: Any = False
+        met: Any = np.False_
         for coordinate, low, high in self.limits:
-            met = coordinate.confine(low, high) | met
-        if met.any():
+            met = met | coordinate.confine(low, high)
+        if any_of(met):
             self.simulator.moved(np.flatnonzero(met) if met.ndim else ...)
 
 
@@ -68,7 +70,7 @@ class _Reveal(Stage):
         self.coordinates = coordinates
 
     def observe(self, observation: Any, rows: Rows) -> Any:
-        return appended(observation, [each.position() for each in self.coordinates])
+        return appended(observation, [each.position()[()] for each in self.coordinates])
 
 
 @dataclass(frozen=True)
@@ -171,12 +173,17 @@ class _Blur(Stage):
         self, std: Any, chosen: np.ndarray, space: Box, key: str | None, streams: Streams
     ) -> None:
         self.std, self.chosen, self.space, self.key, self.streams = std, chosen, space, key, streams
+        self.fixed = None if isinstance(std, np.ndarray) else std * chosen
+        self.is_vector = len(space.shape) == 1 and space.dtype.kind == "f"
 
     def observe(self, observation: Any, rows: Rows) -> Any:
         array = observation if self.key is None else observation[self.key]
+        noise = self.streams.random(len(self.chosen), rows)
+        noise *= column(at(self.std, rows)) * self.chosen if self.fixed is None else self.fixed
+        if self.is_vector and rows is ...:
+            array += noise
+            return observation
         clean = array[rows]
-        noise = self.streams.normal(self.chosen.size, rows)
-        noise = noise * (column(at(self.std, rows)) * self.chosen)
         noisy = clean + noise.reshape(clean.shape)
         if array.dtype.kind != "f":
             noisy = np.clip(np.rint(noisy), self.space.low, self.space.high)
@@ -208,10 +215,10 @@ class Noise(Shift):
         if self.std == 0:
             return
         std = assembly.live("noise_std", self.std)
-        assembly.draws = True
+        streams = assembly.streams.setdefault("noise", noise_for(assembly.shape))
         masks = np.split(chosen, np.cumsum(sizes)[:-1])
         for (key, space), mask in zip(list(spaces.items()), masks, strict=True):
-            assembly.stages.append(_Blur(std, mask, space, key, assembly.streams))
+            assembly.stages.append(_Blur(std, mask, space, key, streams))
             if space.dtype.kind == "f":
                 reach = np.where(mask.reshape(space.shape), np.inf, 0)
                 spaces[key] = box(space.low - reach, space.high + reach, space.dtype)

@@ -7,6 +7,8 @@ import numpy as np
 from gymnasium import Space
 from gymnasium.spaces import Box, Discrete
 
+from tlenvs.sim.base import squared_norm
+
 # MuJoCo reads a larger control as a fault, and then silently zeroes all of them.
 _LARGEST = 1e10
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
@@ -43,12 +45,15 @@ def _as_array(action: Any, shape: tuple[int, ...], kinds: str, wanted: str) -> n
 
 
 def _continuous_check(shape: tuple[int, ...]) -> Callable[[Any], np.ndarray]:
-    is_short_vector = len(shape) == 1 and shape[0] <= 32
+    is_short_vector = len(shape) == 1 and shape[0] <= 8
 
     def check(action: Any) -> np.ndarray:
-        is_usual = is_short_vector and type(action) is np.ndarray and action.shape == shape
-        if is_usual and action.dtype in _FLOATS and sum(map(abs, action.tolist())) < _LARGEST:
-            return action
+        if type(action) is np.ndarray and action.shape == shape and action.dtype in _FLOATS:
+            if is_short_vector:
+                if sum(map(abs, action.tolist())) < _LARGEST:
+                    return action
+            elif action.flags.c_contiguous and squared_norm(action) < _LARGEST:
+                return action
         array = _as_array(action, shape, "fiu", "numbers")
         if array.dtype not in _FLOATS:
             array = array.astype(float)

@@ -24,6 +24,19 @@ Outcome = tuple[Any, np.ndarray, Any, Info]
 """A step's reward, reward features, termination flag and info."""
 
 
+def any_of(flags: Any) -> bool:
+    """`np.any`, which is too slow to call at every step."""
+    return bool(np.count_nonzero(flags) if type(flags) is np.ndarray else flags)
+
+
+def squared_norm(array: np.ndarray) -> Any:
+    """The sum of all squares: the quickest test of whether any entry is huge or NaN."""
+    if array.size < 8192:
+        return np.vdot(array, array)
+    # BLAS would wake threads of its own for this, which then compete with MuJoCo's.
+    return np.einsum("i,i->", flat := array.ravel(), flat)
+
+
 @dataclass(frozen=True)
 class Knob:
     """A physical quantity that shifts scale: its named parts and their nominal values."""
@@ -79,7 +92,7 @@ class Coordinate:
 
     def read(self) -> Any:
         """The current value, as a new array or scalar."""
-        return self.position() + self.offset
+        return self.position()[()] + self.offset
 
     def displace(self, distance: Any, rows: Rows) -> None:
         """Move by `distance`."""
@@ -90,7 +103,7 @@ class Coordinate:
         value = self.read()
         below, above = value < low, value > high
         met = below | above
-        if met.any():
+        if any_of(met):
             np.copyto(self.position(), np.where(below, low, high) - self.offset, where=met)
             if self.velocity is not None:
                 speed = self.velocity()

@@ -14,9 +14,12 @@ from tlenvs.shifts import Shift
 from tlenvs.shifts.stages import Assembly, Stage, Step, Variable
 from tlenvs.sim import inverse, presentation
 from tlenvs.sim.actions import action_check
-from tlenvs.sim.base import Info, Settings, Simulator, Snapshot
+from tlenvs.sim.base import Info, Settings, Simulator, Snapshot, any_of
 from tlenvs.sim.snapshots import check_fit, flatten, section
 from tlenvs.sim.streams import Rows
+
+_JUMPS = {"values": 1, "noise": 2}
+"""Where in a row's random sequence each of the shifts' streams starts."""
 
 
 class Engine:
@@ -50,6 +53,7 @@ class Engine:
         self._scheduled = [each for each in self._variables if each.within_episodes]
         self._counting = any(each.law.clock for each in self._variables)
         self._horizon = assembly.horizon
+        self._streams = {"simulator": simulator.streams, **assembly.streams}
 
         self._edit, self._configured = self._hooks("edit"), self._hooks("configured")
         self._weigh, self._place = self._hooks("weigh"), self._hooks("place")
@@ -77,9 +81,9 @@ class Engine:
     def seed(self, row: int, generator: np.random.Generator) -> None:
         """Give `row` a new generator, and start its schedules again."""
         self.simulator.streams.seed(row, generator)
-        if self.assembly.draws:
-            far_ahead = generator.bit_generator.jumped()  # type: ignore[attr-defined]
-            self.assembly.streams.seed(row, np.random.Generator(far_ahead))
+        for name, streams in self.assembly.streams.items():
+            far_ahead = generator.bit_generator.jumped(_JUMPS[name])  # type: ignore[attr-defined]
+            streams.seed(row, np.random.Generator(far_ahead))
         if self._counting:
             index = row if self.shape else ...
             self._counts["episodes"][index] = self._counts["steps"][index] = 0
@@ -145,8 +149,8 @@ class Engine:
             reward, terminated, truncated = (
                 _blank(each, idle) for each in (reward, terminated, truncated)
             )
-            rows = np.flatnonzero(idle)
-            self.clock[rows] -= 1
+            rows = idle.nonzero()[0]
+            self.clock -= idle
             self._restart(rows, {})
             diverged = simulator.diverged
         observation = simulator.observe()
@@ -212,7 +216,7 @@ class Engine:
 
     def _next_value(self, variable: Variable, rows: Rows) -> Any:
         clock = variable.law.clock
-        point = self._counts[clock][rows] if clock else self.assembly.streams.random(rows=rows)
+        point = self._counts[clock][rows] if clock else self._streams["values"].random(rows=rows)
         return variable.law.at(point)
 
     def _follow_schedules(self) -> None:
@@ -222,7 +226,7 @@ class Engine:
             value = variable.law.at(steps)
             changed = (value != variable.value) | changed
             variable.value[...] = value
-        if changed.any():
+        if any_of(changed):
             self._configure(... if changed.all() else np.flatnonzero(changed))
 
     def _configure(self, rows: Rows, force: bool = False) -> None:
@@ -258,10 +262,9 @@ class Engine:
         """A snapshot with the right shapes, whose streams and observation are blank."""
         words = np.zeros((math.prod(self.shape), 6), np.uint64)
         arrays = {name: array.copy() for name, array in self._own_arrays().items()}
-        arrays |= {"clock": np.array(self.clock), "streams": words}
+        arrays |= {f"random.{name}": words for name in self._streams}
+        arrays["clock"] = np.array(self.clock)
         arrays["diverged"] = np.full(self.shape, self.simulator.diverged)
-        if self.assembly.draws:
-            arrays["shift_streams"] = words
         return arrays | flatten("simulator", self.simulator.snapshot())
 
     def snapshot(self) -> Snapshot:
@@ -269,10 +272,7 @@ class Engine:
         if not self.started:
             raise ResetNeeded("call reset() before snapshot()")
         arrays = self._layout() | flatten("observation", self._observation)
-        arrays["streams"] = self.simulator.streams.snapshot()
-        if self.assembly.draws:
-            arrays["shift_streams"] = self.assembly.streams.snapshot()
-        return arrays
+        return arrays | {f"random.{name}": each.snapshot() for name, each in self._streams.items()}
 
     def check_snapshot(self, snapshot: Snapshot) -> None:
         """Refuse a snapshot that is not one of this domain and number of rows."""
@@ -288,9 +288,8 @@ class Engine:
         if self._variables:
             self._configure(...)
         simulator.restore(section(snapshot, "simulator"))
-        simulator.streams.restore(snapshot["streams"])
-        if self.assembly.draws:
-            self.assembly.streams.restore(snapshot["shift_streams"])
+        for name, streams in self._streams.items():
+            streams.restore(snapshot[f"random.{name}"])
         diverged = np.array(snapshot["diverged"], bool)
         simulator.diverged = (diverged if self.shape else True) if diverged.any() else False
         self._observation = _filled(self._blank_observation(), snapshot, "observation")
@@ -329,6 +328,11 @@ def _copy_rows(target: Any, source: Any, rows: np.ndarray) -> None:
 
 def _blank(value: Any, mask: Any) -> Any:
     """A copy of `value` that is zero in the masked rows."""
-    blanked = np.array(value) if np.ndim(value) else np.full(np.shape(mask), value)
+    if value is False:
+        return value
+    if type(value) is np.ndarray and value.ndim:
+        blanked = value.copy()
+    else:
+        blanked = np.full(np.shape(mask), value)
     blanked[mask] = 0
     return blanked[()]

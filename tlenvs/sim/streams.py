@@ -99,11 +99,12 @@ class BatchStreams(Streams):
         count = 1 if size is None else size
         if 4 * count > self._buffer.shape[1]:
             self._give_back(self._all)
-            self._buffer = np.empty((len(self._all), max(_LEAST_BUFFER, 8 * count)))
+            # A whole number of such draws, so that none is left over at a refill.
+            self._buffer = np.empty((len(self._all), count * max(8, _LEAST_BUFFER // count)))
         index = self._all[rows]
         left = self._left[rows]
-        if left.min(initial=count) < count:
-            self._refill(index[left < count])
+        if np.count_nonzero(short := left < count):
+            self._refill(index[short])
             left = self._left[rows]
         first = (index + 1) * self._buffer.shape[1] - left
         draws = self._buffer.take(first if size is None else first[:, None] + np.arange(size))
@@ -115,7 +116,7 @@ class BatchStreams(Streams):
     ) -> np.ndarray:
         index = self._all[rows]
         draws = self.uniform(low, high, size, index)
-        while (refused := ~accept(draws)).any():
+        while np.count_nonzero(refused := ~accept(draws)):
             draws[refused] = self.uniform(low, high, size, index[refused])
         return draws
 
@@ -130,19 +131,54 @@ class BatchStreams(Streams):
         for row, left in zip(index.tolist(), self._left[index].tolist(), strict=True):
             numbers = self._buffer[row]
             numbers[:left] = numbers[width - left :]
-            self.generators[row].random(out=numbers[left:])
+            self._draw_ahead(row, numbers, left)
         self._left[index] = width
+
+    def _draw_ahead(self, row: int, numbers: np.ndarray, kept: int) -> None:
+        self.generators[row].random(out=numbers[kept:])
 
     def _give_back(self, index: np.ndarray) -> None:
         """Rewind the generators over the numbers that were drawn ahead and not used."""
         for row in index[self._left[index] > 0].tolist():
-            self.generators[row].bit_generator.advance(-int(self._left[row]))
+            self._rewind(row, int(self._left[row]))
         self._left[index] = 0
+
+    def _rewind(self, row: int, unused: int) -> None:
+        self.generators[row].bit_generator.advance(-unused)
+
+
+class _Noise(Streams):
+    def random(self, size: int | None = None, rows: Rows = ...) -> Any:
+        return self.generators[0].standard_normal(size)
+
+
+class _BatchNoise(BatchStreams):
+    """A normal draw uses up a varying number of bits, so rewinding means drawing again."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(count)
+        self._origins: list[Any] = [None] * count
+        """For each row, its generator's state before the first number in the buffer."""
+
+    def _draw_ahead(self, row: int, numbers: np.ndarray, kept: int) -> None:
+        if kept:
+            self._rewind(row, kept)
+        self._origins[row] = self.generators[row].bit_generator.state
+        self.generators[row].standard_normal(out=numbers)
+
+    def _rewind(self, row: int, unused: int) -> None:
+        self.generators[row].bit_generator.state = self._origins[row]
+        self.generators[row].standard_normal(self._buffer.shape[1] - unused)
 
 
 def streams_for(shape: tuple[int, ...]) -> Streams:
     """Unseeded streams for a single env, `()`, or a batch, `(rows,)`."""
     return BatchStreams(shape[0]) if shape else Streams()
+
+
+def noise_for(shape: tuple[int, ...]) -> Streams:
+    """Streams whose `random` is standard normal: faster than `normal`, but good for nothing else."""
+    return _BatchNoise(shape[0]) if shape else _Noise()
 
 
 def _words(state: Any) -> list[int]:

@@ -53,20 +53,21 @@ class Reacher(MujocoTask):
         qvel[..., -2:] = 0
         self.qpos[rows], self.qvel[rows] = qpos, qvel
 
-    def _miss(self) -> np.ndarray:
-        return self.xpos[..., self.tip, :] - self.xpos[..., self.target, :]
+    def take_views(self) -> None:
+        self._tip, self._target = self.xpos[..., self.tip, :], self.xpos[..., self.target, :]
+        self._angles, self._goal = self.qpos[..., :2], self.qpos[..., 2:]
+        self._turning = self.qvel[..., :2]
 
     def outcome(self, action: Any) -> Outcome:
-        distance, effort = length(self._miss()), sum_of_squares(action)
+        distance, effort = length(self._tip - self._target), sum_of_squares(action)
         near = -distance * self.options.reward_dist_weight
         ctrl = -effort * self.options.reward_control_weight
         info = {"reward_dist": near, "reward_ctrl": ctrl}
         return near + ctrl, self.stack(distance, effort), False, info
 
     def observe(self) -> np.ndarray:
-        angles, goal = self.qpos[..., :2], self.qpos[..., 2:]
-        parts = (np.cos(angles), np.sin(angles), goal, self.qvel[..., :2], self._miss()[..., :2])
-        return np.concatenate(parts, -1)
+        angles, miss = self._angles, (self._tip - self._target)[..., :2]
+        return np.concatenate((np.cos(angles), np.sin(angles), self._goal, self._turning, miss), -1)
 
 
 class Pusher(MujocoTask):

@@ -7,8 +7,10 @@ import numpy as np
 
 from tlenvs.sim.base import Info, Outcome
 from tlenvs.sim.mujoco.names import position_names, velocity_names
-from tlenvs.sim.mujoco.task import MujocoTask, clip, length, sum_of_squares
+from tlenvs.sim.mujoco.task import MujocoTask, clipper, length, sum_of_squares
 from tlenvs.sim.streams import Rows
+
+clip_speeds = clipper(-10, 10)
 
 
 class Jittered(MujocoTask):
@@ -57,6 +59,9 @@ class Runner(Jittered):
             "ctrl": -options.ctrl_cost_weight,
         }
 
+    def take_views(self) -> None:
+        self.pose, self.spot = self.qpos[..., self.skipped :], self.qpos[..., :2]
+
     def place(self) -> Any:
         """A copy of the position whose change is the velocity."""
         return self.q[0] * 1.0
@@ -70,7 +75,7 @@ class Runner(Jittered):
         return (self.place() - self._before) / self.dt
 
     def observe(self) -> np.ndarray:
-        return np.concatenate((self.qpos[..., self.skipped :], self.qvel), -1)
+        return np.concatenate((self.pose, self.qvel), -1)
 
 
 class HalfCheetah(Runner):
@@ -125,7 +130,7 @@ class Swimmer(Runner):
         return forward - cost, self.stack(speed, effort), False, info
 
     def report(self) -> Info:
-        away = length(self.qpos[..., :2])
+        away = length(self.spot)
         return {"x_position": self.q[0], "y_position": self.q[1], "distance_from_origin": away}
 
 
@@ -168,7 +173,7 @@ class Walker2d(Runner):
         options = self.options
         speed, effort, healthy = self.velocity(), sum_of_squares(action), self.is_healthy
         forward = options.forward_reward_weight * speed
-        bonus = healthy * options.healthy_reward
+        bonus = np.float64(options.healthy_reward) * healthy
         cost = options.ctrl_cost_weight * effort
         info = {
             "x_velocity": speed,
@@ -180,7 +185,7 @@ class Walker2d(Runner):
         return forward + bonus - cost, self.stack(speed, effort, healthy), terminated, info
 
     def observe(self) -> np.ndarray:
-        return np.concatenate((self.qpos[..., self.skipped :], clip(self.qvel, -10, 10)), -1)
+        return np.concatenate((self.pose, clip_speeds(self.qvel)), -1)
 
     def report(self) -> Info:
         return {"x_position": self.q[0], "z_distance_from_origin": self.q[1] - self.init_qpos[1]}
@@ -201,4 +206,5 @@ class Hopper(Walker2d):
     def is_healthy(self) -> Any:
         low, high = self.options.healthy_state_range
         state = np.concatenate((self.q[2:], self.v))
-        return super().is_healthy & np.logical_and.reduce((low < state) & (state < high))
+        lowest, highest = np.minimum.reduce(state), np.maximum.reduce(state)
+        return super().is_healthy & (low < lowest) & (highest < high)

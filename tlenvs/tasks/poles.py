@@ -8,8 +8,7 @@ import numpy as np
 
 from tlenvs.sim.base import Outcome
 from tlenvs.sim.mujoco.names import joint_names, position_names, velocity_names
-from tlenvs.sim.mujoco.task import clip
-from tlenvs.tasks.planar import Jittered
+from tlenvs.tasks.planar import Jittered, clip_speeds
 
 
 class _Cart(Jittered):
@@ -93,5 +92,5 @@ class InvertedDoublePendulum(_Cart):
     def observe(self) -> np.ndarray:
         angles = self.qpos[..., 1:]
         unbounded = np.concatenate((self.qvel, self.qfrc_constraint[..., :1]), -1)
-        parts = (self.qpos[..., :1], np.sin(angles), np.cos(angles), clip(unbounded, -10, 10))
+        parts = (self.qpos[..., :1], np.sin(angles), np.cos(angles), clip_speeds(unbounded))
         return np.concatenate(parts, -1)

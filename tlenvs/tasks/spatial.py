@@ -1,6 +1,7 @@
 """Gymnasium's v5 robots on a free joint. Sums keep its order, so that they keep its bits."""
 
 import math
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from tlenvs.errors import unknown
 from tlenvs.sim.base import Info, Outcome
 from tlenvs.sim.mujoco.names import body_entries, body_names, velocity_names
-from tlenvs.sim.mujoco.task import MujocoTask, clip, length, sum_of_squares
+from tlenvs.sim.mujoco.task import MujocoTask, clipper, length, sum_of_squares
 from tlenvs.tasks.planar import Runner
 
 
@@ -46,7 +47,7 @@ class _Walker3d(Runner):
         velocity = self.velocity()
         speed = velocity[0]
         forward = options.forward_reward_weight * speed
-        bonus = healthy * options.healthy_reward
+        bonus = np.float64(options.healthy_reward) * healthy
         cost = options.ctrl_cost_weight * effort
         info = {
             "x_velocity": speed,
@@ -61,7 +62,7 @@ class _Walker3d(Runner):
         return (forward + bonus) - (cost + contact_cost), features, terminated, info
 
     def report(self) -> Info:
-        away = length(self.qpos[..., :2])
+        away = length(self.spot)
         return {"x_position": self.q[0], "y_position": self.q[1], "distance_from_origin": away}
 
 
@@ -88,6 +89,7 @@ class Ant(_Walker3d):
         super().describe()
         self.describe_health()
         self.sees_contacts = self.include("cfrc_ext", body_entries(self.model, "cfrc", 6))
+        self._clip = clipper(*self.options.contact_force_range)
         names = body_names(self.model)
         main = 1 if self.options.main_body is None else self.options.main_body
         if main not in (*names, *range(len(names))):
@@ -100,7 +102,7 @@ class Ant(_Walker3d):
     @property
     def contact_forces(self) -> np.ndarray:
         """The clipped external forces on all bodies, along one axis."""
-        return clip(self.flat(self.cfrc_ext), *self.options.contact_force_range)
+        return self._clip(self.flat(self.cfrc_ext))
 
     @property
     def is_healthy(self) -> Any:
@@ -114,7 +116,7 @@ class Ant(_Walker3d):
         return self.score(sum_of_squares(action), impact, contact_cost, self.is_healthy)
 
     def observe(self) -> np.ndarray:
-        parts = [self.qpos[..., self.skipped :], self.qvel]
+        parts = [self.pose, self.qvel]
         if self.sees_contacts:
             parts.append(self.contact_forces[..., 6:])
         return np.concatenate(parts, -1)
@@ -131,6 +133,7 @@ class _Human(_Walker3d):
         "include_qfrc_actuator_in_observation": True,
     }
     outputs = ("xipos", "cinert", "cvel", "qfrc_actuator", "cfrc_ext", "ten_length", "ten_velocity")
+    _cap: Callable[[Any], Any]
     xipos: np.ndarray
     ten_length: np.ndarray
     ten_velocity: np.ndarray
@@ -148,17 +151,19 @@ class _Human(_Walker3d):
         self.seen = [(field, first) for field, names, first in fields if self.include(field, names)]
         self.observation_structure |= {"ten_length": 0, "ten_velocity": 0}
 
-    def costs(
-        self, action: Any, weight: float, limits: tuple[float, float]
-    ) -> tuple[Any, Any, Any]:
+    def costs(self, action: Any, weight: float) -> tuple[Any, Any, Any]:
         """The squared controls, the contact feature, and the contact cost, which is capped."""
         impact = sum_of_squares(self.flat(self.cfrc_ext))
-        cost = clip(weight * impact, *limits)
+        cost = self._cap(weight * impact)
         return sum_of_squares(action.astype(float)), cost / weight if weight else impact, cost
 
-    def observe(self) -> np.ndarray:
+    def take_views(self) -> None:
+        super().take_views()
         extras = (self.flat(getattr(self, field))[..., first:] for field, first in self.seen)
-        return np.concatenate((self.qpos[..., self.skipped :], self.qvel, *extras), -1)
+        self._observed = (self.pose, self.qvel, *extras)
+
+    def observe(self) -> np.ndarray:
+        return np.concatenate(self._observed, -1)
 
     def tendons(self) -> Info:
         """The info on the tendons."""
@@ -189,6 +194,7 @@ class Humanoid(_Human):
     def describe(self) -> None:
         super().describe()
         self.describe_health()
+        self._cap = clipper(*self.options.contact_cost_range)
 
     def place(self) -> Any:
         mass = self.physics.body_mass
@@ -202,9 +208,7 @@ class Humanoid(_Human):
         return (lowest < height) & (height < highest)
 
     def outcome(self, action: Any) -> Outcome:
-        costs = self.costs(
-            action, self.options.contact_cost_weight, self.options.contact_cost_range
-        )
+        costs = self.costs(action, self.options.contact_cost_weight)
         return self.score(*costs, self.is_healthy)
 
     def report(self) -> Info:
@@ -232,6 +236,7 @@ class HumanoidStandup(_Human):
         options.forward_reward_weight = 0.0
         super().describe()
         self.timestep = self.model.opt.timestep
+        self._cap = clipper(*options.impact_cost_range)
         self.reward_terms = {
             "linup": 1.0,
             "quadctrl": -options.ctrl_cost_weight,
@@ -244,9 +249,7 @@ class HumanoidStandup(_Human):
 
     def outcome(self, action: Any) -> Outcome:
         options = self.options
-        effort, impact, impact_cost = self.costs(
-            action, options.impact_cost_weight, options.impact_cost_range
-        )
+        effort, impact, impact_cost = self.costs(action, options.impact_cost_weight)
         rise, cost = self.q[2] / self.timestep, options.ctrl_cost_weight * effort
         info = {"reward_linup": rise, "reward_quadctrl": -cost, "reward_impact": -impact_cost}
         return rise - cost - impact_cost + 1, self.stack(rise, effort, impact, 1.0), False, info

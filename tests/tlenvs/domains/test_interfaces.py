@@ -186,7 +186,8 @@ def test_importing_loads_no_heavy_library_and_the_prefix_needs_no_import():
 RENDER = """
 import gymnasium as gym, numpy as np, tlenvs
 kwargs = dict(scale={"uniform": [0.5, 2]}, width=48, height=32, render_mode="rgb_array")
-env, envs = gym.make("TLHopper-morphology-v0", **kwargs), gym.make_vec("TLHopper-morphology-v0", 2, **kwargs)
+env = gym.make("TLHopper-morphology-v0", **kwargs)
+envs = gym.make_vec("TLHopper-morphology-v0", 2, **kwargs)
 env.reset(seed=1), envs.reset(seed=0)
 frame, frames = env.render(), envs.render()
 assert frame.shape == (32, 48, 3) and frame.std() > 5

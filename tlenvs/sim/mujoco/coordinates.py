@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import mujoco
@@ -30,14 +31,14 @@ class _FreePitch(Coordinate):
 
 
 def coordinates_of(model: mujoco.MjModel, data: Any, root: int = 1) -> dict[str, Coordinate]:
-    """The coordinates of `model`, as views of `data.qpos` and `data.qvel` at the time of use.
+    """The coordinates of `model`, as views of `data.qpos` and `data.qvel`, taken at first use.
 
     Those joints of the `root` body that slide along an axis, or turn about y, are also known as x,
     y, height and pitch.
     """
 
     def view(field: str, index: Any) -> Callable[[], np.ndarray]:
-        return lambda: getattr(data, field)[..., index]
+        return cache(lambda: getattr(data, field)[..., index])
 
     entries = position_names(model)
     places: dict[str, Coordinate] = {}

@@ -208,10 +208,13 @@ class ModelEditor:
 
     def lift(self, factors: Factors) -> float:
         """How much higher the reshaped robot must start to keep its distance from the floor."""
-        pose = self.nominal.qpos0
-        before = morphology.clearance(self.nominal, self.scratch, pose)
-        after = morphology.clearance(self.reshaped(factors), self.scratch, pose)
+        before = self._nominal_clearance
+        after = morphology.clearance(self.reshaped(factors), self.scratch, self.nominal.qpos0)
         return before - after if np.isfinite(before) else 0.0
+
+    @cached_property
+    def _nominal_clearance(self) -> float:
+        return morphology.clearance(self.nominal, self.scratch, self.nominal.qpos0)
 
     def untextured(self) -> mujoco.MjModel:
         """A copy of the nominal model that is small enough to keep one per row."""

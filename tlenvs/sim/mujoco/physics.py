@@ -12,7 +12,7 @@ import mujoco
 import numpy as np
 from mujoco.batch import Batch, SimulationError
 
-from tlenvs.sim.base import Snapshot
+from tlenvs.sim.base import Snapshot, squared_norm
 from tlenvs.sim.mujoco.editor import NEED_CONSTANTS, SHAPING, Factors, ModelEditor
 from tlenvs.sim.streams import Rows
 
@@ -130,10 +130,10 @@ class BatchPhysics:
         self._varying = [knob for knob, factor in factors.items() if factor.ndim > 1]
         editor.apply(model, _row(factors, 0))
         needs_contact_forces = "cfrc_ext" in outputs
-        sleeps = bool(model.opt.enableflags & mujoco.mjtEnableBit.mjENBL_SLEEP)
+        self._sleeps = bool(model.opt.enableflags & mujoco.mjtEnableBit.mjENBL_SLEEP)
         # Only a persistent batch continues from a stage, which pays while its data fits the cache.
-        persistent = needs_contact_forces or sleeps or bool(self.stage and count <= 128)
-        self.batch = batch = Batch(model, count, threads, persistent)
+        persistent = needs_contact_forces or self._sleeps or bool(self.stage and count <= 128)
+        self.batch = batch = Batch(_without_idle_work(model), count, threads, persistent)
         _threaded.add(self)
         self._outputs = {name: batch.bind(name).view() for name in outputs if name != "cfrc_ext"}
         for array in self._outputs.values():
@@ -142,8 +142,9 @@ class BatchPhysics:
         if needs_contact_forces:
             self._contact_forces = self._outputs["cfrc_ext"] = np.zeros((count, model.nbody, 6))
             self._data = mujoco.MjData(model)
+            self._contacts, self._pushes = batch.bind("ncon"), batch.bind("xfrc_applied")
         self._ctrl, self._qvel = batch.bind("ctrl"), batch.bind("qvel")
-        self._faults = batch.warning[:, _FAULTS, 1]
+        self._warnings, self._faults = batch.warning, batch.warning[:, _FAULTS, 1]
         self._models = None
         self._base = editor.reshaped(_row(factors, 0)) if "morphology" in factors else None
         self.body_mass = model.body_mass
@@ -188,12 +189,15 @@ class BatchPhysics:
             raised = error.ids
         if self._contact_forces is not None:
             self._compute_contact_forces(self._all if ids is None else ids)
-        speeds = np.vecdot(self._qvel, self._qvel)
-        if raised is None and speeds.max() < _SQUARED_SPEED_LIMIT and not self._faults.any():
+        is_quiet = raised is None and not np.count_nonzero(self._warnings)
+        if is_quiet and squared_norm(self._qvel) < _SQUARED_SPEED_LIMIT:
             return False
+        speeds = np.einsum("ij,ij->i", self._qvel, self._qvel)
         failed = self._faults.any(1) | ~(speeds < _SQUARED_SPEED_LIMIT)
         if raised is not None:
             failed[raised] = True
+        if not failed.any():
+            return False
         self.clear(np.flatnonzero(failed))
         self.forward(np.flatnonzero(failed))
         return failed
@@ -203,6 +207,11 @@ class BatchPhysics:
         data, model, forces = self._data, self.model, self._contact_forces
         assert forces is not None
         computed, load, compute = data.cfrc_ext, self.batch.get_data, mujoco.mj_rnePostConstraint
+        if not model.neq:
+            # Nothing acts on a robot that touches nothing, and loading its data is the slow part.
+            forces[ids] = 0
+            touched = self._contacts.reshape(-1) != 0
+            ids = ids[(touched | self._pushes.any((1, 2)))[ids]]
         for row in ids.tolist():
             load(row, data)
             compute(model, data)
@@ -213,11 +222,11 @@ class BatchPhysics:
 
     def clear(self, rows: Rows) -> None:
         """Return `rows` to the model's default state."""
-        if self.batch.persistent:
+        if self._sleeps:
             self.batch.reset(self._ids(rows), stage=0)
         else:
             self.batch.state[rows] = self._blank
-        self.batch.warning[rows] = 0
+        self._warnings[rows] = 0
         if self._contact_forces is not None:
             self._contact_forces[rows] = 0
 
@@ -244,6 +253,20 @@ class BatchPhysics:
             self.editor.copy_physics(self._models[row], model)
         mujoco.mj_setState(model, data, self.batch.state[row], _STATE)
         mujoco.mj_forward(model, data)
+
+
+def _without_idle_work(model: mujoco.MjModel) -> mujoco.MjModel:
+    """`model` or, if no two of its shapes can ever collide, a copy that does not look for that."""
+    sending, receiving = model.geom_contype, model.geom_conaffinity
+    if (
+        model.npair
+        or model.nflex
+        or np.bitwise_or.reduce(sending) & np.bitwise_or.reduce(receiving)
+    ):
+        return model
+    quicker = copy.copy(model)
+    quicker.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
+    return quicker
 
 
 def _row(factors: Factors, index: int) -> Factors:

@@ -1,8 +1,9 @@
 """The base of MuJoCo tasks. One subclass serves the single env and the batch."""
 
 import copy
+import math
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -75,6 +76,7 @@ class MujocoTask(Simulator):
         self.values = {name: np.zeros((*shape, 2)) for name in self.parameters}
         self._spread = np.ones((*shape, 1))
         self._lift = np.zeros(shape)
+        self._is_reshaped = False
         self._wind: np.ndarray | None = None
         self._is_set: set[str] = set()
         self.physics: Any = None
@@ -113,6 +115,10 @@ class MujocoTask(Simulator):
         self._applied_force = self.physics.field("xfrc_applied")[..., :3]
         for name in self.outputs:
             setattr(self, name, self.physics.field(name))
+        self.take_views()
+
+    def take_views(self) -> None:
+        """Slice the live arrays once, so that no step has to."""
 
     def configure(self, settings: Settings, rows: Rows) -> None:
         if self.physics is None:
@@ -122,6 +128,7 @@ class MujocoTask(Simulator):
         if "spread" in factors:
             self._spread[rows] = factors["spread"]
         if "morphology" in factors and "height" in self.coordinates:
+            self._is_reshaped = True
             lifts = [self.editor.lift(each) for each in rows_of(factors)]
             self._lift[rows] = np.squeeze(lifts)
         for name, value in settings.values.items():
@@ -143,7 +150,7 @@ class MujocoTask(Simulator):
         if self._wind is not None:
             self._applied_force[rows] = self._wind[rows]
         self.draw_start(rows, self._spread[rows])
-        if "morphology" in self.knobs and "height" in self.coordinates and self._lift.any():
+        if self._is_reshaped:
             self.coordinates["height"].displace(self._lift[rows], rows)
 
     def begin(self, rows: Rows, displaced: bool) -> None:
@@ -235,9 +242,12 @@ def sum_of_squares(array: np.ndarray) -> Any:
 
 def length(vectors: np.ndarray) -> Any:
     """Over the trailing axis, rounded as `np.linalg.norm(row)` is."""
+    if vectors.ndim == 1:
+        return np.float64(math.sqrt(vectors.dot(vectors)))
     return np.sqrt(np.vecdot(vectors, vectors))
 
 
-def clip(array: Any, low: float, high: float) -> Any:
-    """`np.clip`, without its overhead."""
-    return np.minimum(np.maximum(array, low), high)
+def clipper(low: float, high: float) -> Callable[[Any], Any]:
+    """`np.clip` to these ends, without the microseconds that it spends on Python numbers."""
+    least, most = np.array(low, float), np.array(high, float)
+    return lambda array: np.minimum(np.maximum(array, least), most)
