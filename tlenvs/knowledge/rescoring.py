@@ -41,8 +41,10 @@ def rescored(demos: Demonstrations, mapping: "Mapping", source: "Domain") -> Dem
     judge = _with_rewards_of(source, target)
     if judge == source and demos.rewards is not None:
         scores: _Scores | None = _Scores(demos.rewards, demos.reward_features, demos.terminated)
+    elif judge.observation_space.shape != demos.observations.shape[1:]:
+        return None
     else:
-        scores = _replayed(demos, judge)
+        scores = _replayed(demos, judge) or _restaged(demos, judge)
     if scores is not None:
         scores = _at_targets_effort(scores, demos.actions, mapping, judge)
     return None if scores is None else _ended_by(demos, scores)
@@ -66,10 +68,8 @@ def _with_rewards_of(source: "Domain", target: "Domain") -> "Domain":
 
 def _replayed(demos: Demonstrations, judge: "Domain") -> _Scores | None:
     """Take the same actions from the same starts, and see that the same observations follow."""
-    if judge.observation_space.shape != demos.observations.shape[1:]:
-        return None
     if demos.reset_seeds is None:
-        return _restaged(demos, judge)
+        return None
     features = np.empty((len(demos), len(judge.reward_names)))
     scores = _Scores(np.empty(len(demos)), features, np.empty(len(demos), bool))
     count = len(demos.episodes)
@@ -92,7 +92,7 @@ def _replayed(demos: Demonstrations, judge: "Domain") -> _Scores | None:
 
 
 def _restaged(demos: Demonstrations, judge: "Domain") -> _Scores | None:
-    """Without the seeds: take each step anew from the state that its observation shows."""
+    """Where the starts cannot be repeated: take each step anew from its observation."""
     remembers = any(
         getattr(shift, "variant", None) in ("sparse", "delayed") for shift in judge.shifts
     )
@@ -114,7 +114,7 @@ def _at_targets_effort(
     possible = mapping.action_to_source(mapping.action_to_target(actions))
     if np.allclose(possible, actions, rtol=1e-6, atol=1e-6):
         return scores
-    if _EFFORT not in judge.reward_names:
+    if _EFFORT not in judge.reward_names or actions.ndim != 2:
         return None
     term = judge.reward_names.index(_EFFORT)
     before, after = ((each.astype(np.float64) ** 2).sum(-1) for each in (actions, possible))

@@ -1,5 +1,7 @@
 """Teachers for the small domains, worked out when asked for."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,6 +21,23 @@ _GAMMA = 0.99
 _STARTS = 32
 
 
+@dataclass
+class _Script:
+    """A domain's scripted expert. Unlike the env's own method, it can go to another process."""
+
+    domain: "Domain"
+
+    @cached_property
+    def _env(self) -> Any:
+        return self.domain.make().unwrapped
+
+    def __call__(self, obs: np.ndarray) -> np.ndarray:
+        return self._env.expert_action(obs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Script, (self.domain,)
+
+
 def solve(domain: "Domain", quality: str) -> Bundle | None:
     """The exact teacher of a finite domain, or a domain's scripted expert; else None."""
     with domain.make() as env:
@@ -28,7 +47,7 @@ def solve(domain: "Domain", quality: str) -> Bundle | None:
             starts = np.array([env.reset(seed=seed)[0] for seed in range(_STARTS)])
             parts = _expert(table, gamma) if quality == "expert" else _medium(table, gamma, starts)
         elif quality == "expert" and hasattr(single, "expert_action"):
-            policy = CallablePolicy(single.expert_action, batched=True)
+            policy = CallablePolicy(_Script(domain), batched=True)
             parts = {"policy": policy, "provenance": {"method": "scripted"}}
         else:
             return None

@@ -1,0 +1,75 @@
+import pickle
+
+import numpy as np
+import pytest
+
+import tlenvs
+from tlenvs import knowledge as k
+
+
+def discounted(demos, gamma):
+    return np.array([each.rewards @ gamma ** np.arange(len(each)) for each in demos.episodes])
+
+
+def test_the_lock_has_its_known_values():
+    expert = k.knowledge_for(tlenvs.domain("TLLock-v0"))
+    steps = expert.demonstrations.episodes[0]
+    np.testing.assert_allclose(expert.value(steps.observations), 0.99 ** np.arange(19, -1, -1))
+    assert not expert.q(steps.observations, 1 - steps.actions).any()
+    assert expert.measured_return == 1
+
+
+def test_a_medium_teacher_is_worth_half():
+    medium = k.knowledge_for(tlenvs.domain("TLLock-v0"), "medium")
+    demos = medium.record(episodes=400)
+    assert medium.value(demos.observations[0]) == pytest.approx(0.5 * 0.99**19, abs=0.002)
+    assert demos.returns.mean() == pytest.approx(0.5, abs=0.08)
+    carried = tlenvs.pair("TLLock-v0").knowledge("medium")
+    assert carried.evaluate(episodes=400).mean() == pytest.approx(0.5, abs=0.08)
+
+
+def test_values_predict_returns_on_slippery_ground():
+    expert = k.knowledge_for(tlenvs.domain("TLRooms-slip-v0"))
+    demos = expert.record(episodes=500)
+    errors = discounted(demos, expert.gamma) - expert.value(demos.observations[demos.starts])
+    assert errors.std() > 0
+    assert abs(errors.mean()) < 4 * errors.std() / 500**0.5
+
+
+@pytest.mark.parametrize("robot", ["RoomsBeacons", "RoomsPixels"])
+def test_other_views_of_the_rooms_are_solved_alike(robot, tmp_path):
+    expert = k.load_bundle(k.knowledge_for(tlenvs.domain(f"TL{robot}-v0")).save(tmp_path / "it"))
+    demos = expert.demonstrations
+    assert (
+        demos.returns.tolist()
+        == k.knowledge_for(tlenvs.domain("TLRooms-v0")).record().returns.tolist()
+    )
+    predicted = expert.dynamics(demos.observations, demos.actions)
+    np.testing.assert_array_equal(predicted, demos.next_observations)
+
+
+def test_discrete_knowledge_follows_rewired_actions():
+    pair = tlenvs.pair("TLRooms-rewired-v0")
+    mapped, native = pair.knowledge(), k.knowledge_for(pair.target)
+    states = np.arange(pair.target.observation_space.n)
+    assert (mapped.q.all(states) != mapped.original.q.all(states)).any()
+    np.testing.assert_allclose(mapped.q.all(states), native.q.all(states))
+    np.testing.assert_array_equal(
+        mapped.policy.probabilities(states).argmax(1), mapped.policy(states)
+    )
+
+
+@pytest.mark.parametrize("level", ["easy", "medium", "hard"])
+def test_carried_steps_end_at_the_targets_goal(level):
+    pair = tlenvs.pair("TLRooms-reward-v0", level=level)
+    carried, model = pair.knowledge().demonstrations, k.knowledge_for(pair.target).dynamics
+    expected = model.predict(carried.observations, carried.actions)
+    assert not carried.source_rewards
+    np.testing.assert_allclose(carried.rewards, expected.rewards)
+    np.testing.assert_array_equal(carried.terminated, expected.terminated)
+
+
+def test_a_scripted_expert_travels_to_another_process():
+    mapped = tlenvs.pair("TLReach-v0").knowledge()
+    assert mapped.demonstrations.terminated.sum() == 10
+    assert pickle.loads(pickle.dumps(mapped)).evaluate().mean() == 1
