@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from tlenvs.registry import ids as ids
 
 if TYPE_CHECKING:
+    from tlenvs.checks import check as check
     from tlenvs.domains import Domain as Domain
     from tlenvs.domains import domain as domain
     from tlenvs.knowledge import Bundle as Bundle
@@ -25,6 +26,7 @@ _HOME_OF = {
     "Domain": "domains",
     "Mapping": "mappings",
     "Pair": "pairs",
+    "check": "checks",
     "domain": "domains",
     "load_bundle": "knowledge",
     "pair": "pairs",
@@ -32,7 +34,7 @@ _HOME_OF = {
     "sequence": "pairs",
     "suite": "pairs",
 }
-_SUBPACKAGES = ("knowledge", "mappings", "metrics", "shifts", "testing", "wrappers")
+_SUBPACKAGES = ("checks", "knowledge", "mappings", "metrics", "shifts", "testing", "wrappers")
 
 
 def __getattr__(name: str) -> Any:

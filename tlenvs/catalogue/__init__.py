@@ -1,0 +1,1 @@
+"""The registry for people: listings, descriptions and films."""

@@ -1,0 +1,80 @@
+"""What a shift declares, in terms of the signs that running it in lockstep can show."""
+
+from dataclasses import replace
+from typing import Any
+
+from tlenvs.checks.lockstep import PART_OF
+from tlenvs.domains import Domain
+from tlenvs.shifts import Horizon, Parameters, Physics, Reward, Setup, Shift
+from tlenvs.sim.base import Simulator
+
+_PROOF = {
+    # Other spaces alone would not show that the limits hold.
+    "bounds": {"termination", "wall"},
+    "torque": {"applied action"},
+    "joints": {"next state"},
+}
+"""The signs that show a shift at work, where that is not just any sign of its part."""
+
+_SIDE_EFFECTS = {
+    # A joint's limit acts through forces, and dm_control draws its starts within the limits.
+    "joints": {"next state", "start"},
+    # Longer legs start higher. Humanoid's speed is that of its centre of mass.
+    "morphology": {"start", "reward"},
+    "mass": {"reward"},
+}
+"""Signs outside a shift's part that follow from it."""
+
+_GOAL_EFFECTS = {"start", "observation", "termination"}
+"""A goal is seen, may be kept in the state, and may end the episode."""
+
+
+def declared_parts(shift: Shift, simulator: Simulator) -> set[str]:
+    """The parts of the MDP that the shift says it changes."""
+    return {each.part for each in shift.differences(simulator)}
+
+
+def _signs_of(parts: set[str]) -> set[str]:
+    return {sign for sign, part in PART_OF.items() if part in parts}
+
+
+def proof_of(shift: Shift, simulator: Simulator) -> set[str]:
+    """Any of these signs shows that the shift has an effect."""
+    signs = _PROOF.get(shift.family) or _signs_of(declared_parts(shift, simulator))
+    # Where the goal is part of the state, the same state still earns the same reward.
+    return signs | {"start"} if getattr(shift, "variant", None) == "goal" else signs
+
+
+def allowed_by(shift: Shift, simulator: Simulator) -> set[str]:
+    """All signs that the shift may cause."""
+    parts = declared_parts(shift, simulator)
+    signs = _signs_of(parts)
+    is_goal = isinstance(shift, Parameters) or getattr(shift, "variant", None) == "goal"
+    signs |= _GOAL_EFFECTS if is_goal and "R" in parts else set()
+    return signs | _SIDE_EFFECTS.get(shift.family, set())
+
+
+def neutral_form(shift: Shift, source: Domain, simulator: Simulator) -> Shift:
+    """The shift on the same parts of the robot, by an amount that should change nothing."""
+    if isinstance(shift, Horizon):
+        return Horizon(source.max_episode_steps or 10**9)
+    if isinstance(shift, Reward):
+        return Reward(weights=simulator.reward_terms)
+    if isinstance(shift, Physics):
+        return Physics(**dict.fromkeys(shift.arguments, 1.0))
+    if isinstance(shift, Setup):
+        return replace(
+            shift, values={name: getattr(simulator.options, name) for name in shift.values}
+        )
+    if isinstance(shift, Parameters):
+        defaults = {name: simulator.parameters[name].default for name in shift.values}
+        return Parameters({k: v for k, v in defaults.items() if not _is_drawn(v)})
+    kept = {name: value for name, value in shift.arguments.items() if name not in shift.amounts}
+    return shift.from_arguments(kept)
+
+
+def _is_drawn(default: Any) -> bool:
+    """A default such as a goal's "random" has no number that stands for it."""
+    return any(
+        isinstance(each, str) for each in (default if isinstance(default, tuple) else [default])
+    )
