@@ -165,6 +165,8 @@ robots:
         easy: {scale: 0.85, bodies: ["*_shin"]}
         medium: {scale: 0.7, bodies: ["*_shin"]}
         hard: {scale: 0.5, bodies: ["*_shin"]}
+      # More damping than this model has is unstable under its integrator.
+      damping: &human_damping {easy: 0.6, medium: 0.3, hard: 0.1}
       wind: &human_wind {easy: 10, medium: 25, hard: 50}
       init:
         easy: {spread: 3}
@@ -187,6 +189,7 @@ robots:
         medium: {variant: acceleration, penalty: 1}
         hard: {variant: delayed, every: 40}
       morphology: *human_morphology
+      damping: *human_damping
       wind: *human_wind
       init:
         easy: {spread: 10}
@@ -646,7 +649,6 @@ robots:
         hard: {variant: goal, goal: [0.7, -0.7]}
         variants:
           sparse: {distance: [0.8, 0.4, 0.2]}
-          delayed: {every: [5, 20, 50]}
       gear: {easy: 0.8, medium: 0.6, hard: 0.4}
       wind: {easy: 0.15, medium: 0.35, hard: 0.6}
       drift: {shift: parameters, easy: {drift: 0.02}, medium: {drift: 0.05}, hard: {drift: 0.1}}
@@ -1201,3 +1203,31 @@ mappings:
     target: DmcCheetahRun
     actions:
       fthigh: {scale: 1.3333333333333333}
+  # The car as seen along x, where a push along y is no push at all.
+  - source: MountainCar
+    target: MountainCar3D
+    actions: {down: coast, up: coast}
+  # Arms of one length keep their shape: each link points as the stretch of the other arm beside it
+  # does on average. Actions are joint velocities, so they follow the same sums.
+  - source: Reacher2Link
+    target: Reacher3Link
+    observations:
+      joint1.pos: {scale: 0.5}
+      joint2.pos: {from: joint1.pos, scale: 0.5}
+    actions:
+      joint1: {scale: 0.5}
+      joint2: {from: joint1, scale: 0.5}
+  - source: Reacher2Link
+    target: Reacher4Link
+    observations: {joint1.pos: null, joint2.pos: joint1.pos}
+    actions: {joint1: null, joint2: joint1}
+  - source: Reacher3Link
+    target: Reacher4Link
+    observations:
+      joint1.pos: {scale: 0.6666666666666666}
+      joint2.pos: {from: {joint1.pos: 1, joint2.pos: 1}, scale: 0.3333333333333333}
+      joint3.pos: {from: joint2.pos, scale: 0.6666666666666666}
+    actions:
+      joint1: {scale: 0.6666666666666666}
+      joint2: {from: {joint1: 1, joint2: 1}, scale: 0.3333333333333333}
+      joint3: {from: joint2, scale: 0.6666666666666666}

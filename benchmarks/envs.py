@@ -3,7 +3,8 @@
     python benchmarks/envs.py [single] [batch] [families] [rows] [footprint] [--robots Ant Hopper]
 
 Actions are random. The bare loop is `Batch.step` alone, on the very states that our env went
-through, so it pays for the same contacts and for no resets.
+through, so it pays for the same contacts and for no resets. Where rows draw their physics, it has
+one model for all.
 """
 
 import argparse
@@ -11,11 +12,13 @@ import importlib.util
 import statistics
 import subprocess
 import sys
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium as gym
+import mujoco
 import numpy as np
 from mujoco.batch import Batch
 from timing import print_table, side_by_side
@@ -27,6 +30,23 @@ ROBOTS = [name for name, robot in registry.robots.items() if robot.get("original
 THREADS = 2
 DRAWN = {"uniform": [0.7, 1.4]}
 Job = Callable[[], None]
+
+
+class Clock:
+    """Wall time, less what is spent on setting a job up."""
+
+    excluded = 0.0
+
+    def __call__(self) -> float:
+        return time.perf_counter() - self.excluded
+
+    def exclude(self, work: Job) -> None:
+        start = time.perf_counter()
+        work()
+        self.excluded += time.perf_counter() - start
+
+
+CLOCK = Clock()
 
 
 def random_actions(space: Any, steps: int) -> list[np.ndarray]:
@@ -60,7 +80,10 @@ class Batched:
         self.batch = Batch(simulator.model, rows, envs.threads)
         self.calls: list[tuple[np.ndarray, Any]] = []
         envs.reset(seed=0)
-        self.skip_ahead()
+        # Leave the start behind, where no robot touches the floor and all rows are in step.
+        for _ in range(max(1, 60 // steps)):
+            self.play()
+        self.start = envs.snapshot()
         inner = simulator.physics.batch
         step = inner.step
 
@@ -72,12 +95,11 @@ class Batched:
         self.ours()
         del inner.step
 
-    def skip_ahead(self) -> None:
-        """Leave the start behind, where no robot touches the floor and all rows are in step."""
-        for _ in range(max(1, 60 // len(self.actions))):
-            self.ours()
-
     def ours(self) -> None:
+        CLOCK.exclude(lambda: self.envs.restore(self.start))
+        self.play()
+
+    def play(self) -> None:
         envs = self.envs
         resets_by_hand = envs.autoreset_mode.value == "Disabled"
         for actions in self.actions:
@@ -141,7 +163,7 @@ def batch(robots: list[str], rows: int = 64) -> Iterator[list[Any]]:
                 f"{robot}-v5", num_envs=rows, num_threads=THREADS
             )
         jobs |= {name: vector_job(envs, batched.actions) for name, envs in peers.items()}
-        seconds = side_by_side(jobs, 7)
+        seconds = side_by_side(jobs, 7, CLOCK)
         for envs in peers.values():
             envs.close()
         ours = seconds["ours"]
@@ -170,7 +192,7 @@ def families(robots: list[str], rows: int = 64) -> Iterator[list[Any]]:
                 "batch": batched.ours,
                 "bare": batched.bare,
             }
-            alone, theirs, together, bare = side_by_side(jobs).values()
+            alone, theirs, together, bare = side_by_side(jobs, 5, CLOCK).values()
             yield [name, f"{theirs / alone:.2f}×", f"{bare / together:.0%}"]
 
 
@@ -180,7 +202,9 @@ def rows(robots: list[str]) -> Iterator[list[Any]]:
         for count in (1, 16, 1024):
             steps = steps_for(robot, count)
             batched = Batched(tlenvs.domain(f"TL{robot}-v0"), count, steps, "Disabled")
-            ours, bare = side_by_side({"ours": batched.ours, "bare": batched.bare}, 7).values()
+            ours, bare = side_by_side(
+                {"ours": batched.ours, "bare": batched.bare}, 7, CLOCK
+            ).values()
             extra = (ours - bare) / steps * 1e6
             yield [
                 robot,
@@ -229,7 +253,11 @@ def main() -> None:
     parser.add_argument("tables", nargs="*", default=list(TABLES), help=", ".join(TABLES))
     parser.add_argument("--robots", nargs="+", choices=ROBOTS)
     arguments = parser.parse_args()
+    # Gymnasium's own cheetah warns whenever it loads.
     warnings.simplefilter("ignore")
+    log = mujoco.MjLogConfig.get()
+    log.logto_console = log.logto_file = False
+    log.set()
     for name in arguments.tables:
         lines = TABLES[name](arguments.robots or (["HalfCheetah"] if name in ONE_ROBOT else ROBOTS))
         print_table(next(lines), lines)

@@ -20,7 +20,7 @@ from tlenvs.sim.base import Simulator
 from tlenvs.sim.engine import Engine
 
 _FLAGS = ("float32", "observe_values")
-_DATA_KEYS = ("id", "robot", "definition", "options", "shifts", "time_limit", *_FLAGS)
+_DATA_KEYS = ("id", "robot", "definition", "options", "viewing", "shifts", "time_limit", *_FLAGS)
 _DEFINITION_KEYS = ("like", "mjcf", "gym", "options")
 
 
@@ -52,6 +52,8 @@ class Domain:
     observe_values: bool = False
     definition: FrozenMap | None = field(default=None, repr=False)
     """What a user's own robot is made from, so that another process need not register it."""
+    viewing: FrozenMap = field(default_factory=FrozenMap, compare=False, repr=False)
+    """The keyword arguments that change only how it is rendered."""
 
     def make(self, **kwargs: Any) -> gym.Env[Any, Any]:
         """A single env. It takes what `gym.make` takes, such as `render_mode`."""
@@ -71,7 +73,10 @@ class Domain:
     @property
     def spec(self) -> gym.envs.registration.EnvSpec:
         """The Gymnasium spec that makes this domain."""
-        return registry.env_spec(self.id, self.to_data(), self.time_limit)
+        spec = registry.env_spec(self.id, self.to_data(), self.time_limit)
+        if "render_mode" in self.viewing:
+            spec.kwargs["render_mode"] = self.viewing["render_mode"]
+        return spec
 
     @cached_property
     def observation_space(self) -> gym.Space[Any]:
@@ -130,12 +135,15 @@ class Domain:
         """The same robot without shifts or keyword arguments."""
         steps = (self.definition or registry.robots[self.robot]).get("steps")
         plain_robot = Domain(registry.id_of(self.robot), self.robot, time_limit=steps)
-        return replace(plain_robot, float32=self.float32, definition=self.definition)
+        return replace(
+            plain_robot, float32=self.float32, definition=self.definition, viewing=self.viewing
+        )
 
     def simulator(self, shape: tuple[int, ...] = (), threads: int = 1) -> Simulator:
         """A new simulator of the robot, which no shift has been bound to yet."""
         task, options = task_of(self.robot, self.definition)
         options |= self.options
+        options |= {k: v for k, v in self.viewing.items() if k in task.viewing_options}
         for shift in self.shifts:
             options |= shift.values if isinstance(shift, Setup) else {}
         return task(shape, threads, **options)
@@ -165,8 +173,9 @@ class Domain:
                 raise unknown("key of a domain", key, _DATA_KEYS)
         robot, definition = data["robot"], frozen(data.get("definition"))
         options, limit = frozen(data.get("options", {})), data.get("time_limit")
-        if not (isinstance(options, Mapping) and isinstance(definition, Mapping | None)):
-            raise ValueError("a domain's options and definition must be mappings")
+        viewing = frozen(data.get("viewing", {}))
+        if not all(isinstance(each, Mapping) for each in (options, viewing, definition or {})):
+            raise ValueError("a domain's options, viewing and definition must be mappings")
         if definition is None and robot not in registry.BUILT_IN_ROBOTS:
             raise unknown("robot", robot, sorted(registry.BUILT_IN_ROBOTS))
         return cls(
@@ -178,6 +187,7 @@ class Domain:
             bool(data.get("float32")),
             bool(data.get("observe_values")),
             None if definition is None else FrozenMap(definition),
+            FrozenMap(viewing),
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -235,6 +245,7 @@ def domain(id: "str | Domain", **kwargs: Any) -> Domain:
     Besides the arguments of the id's family and robot, it takes `level`, `shifts`,
     `max_episode_steps`, `float32` and `observe_values`.
     """
+    kwargs.pop("disable_env_checker", None)
     found = resolve(id, **kwargs)
     _interface(found)
     return found
@@ -258,6 +269,8 @@ def resolve(
     own = levels.argument_names(table) if table else []
     given = {name: kwargs.pop(name) for name in own if name in kwargs}
     values = {name: kwargs.pop(name) for name in task.parameters if name in kwargs}
+    viewing = {k: kwargs.pop(k) for k in ("render_mode", *task.viewing_options) if k in kwargs}
+    task.checked_options({k: frozen(v) for k, v in viewing.items() if k != "render_mode"})
     defaults = task.all_defaults()
     for name in kwargs:
         if name not in defaults and not task.takes_any_option:
@@ -279,7 +292,8 @@ def resolve(
     options = {**base.options, **frozen(kwargs)}
     task.checked_options(fixed | options)
     changed = {k: v for k, v in options.items() if k not in usual or v != usual[k]}
-    base = replace(base, options=FrozenMap(changed), **flags)
+    viewing = frozen({**base.viewing, **viewing})
+    base = replace(base, options=FrozenMap(changed), viewing=viewing, **flags)
     return _with_shifts(base, added, max_episode_steps)
 
 

@@ -11,6 +11,7 @@ from tlenvs.domains import Domain, domain
 from tlenvs.errors import unknown
 from tlenvs.plain import plain
 from tlenvs.shifts import Difference, Horizon, Setup, Shift
+from tlenvs.shifts.values import show
 
 if TYPE_CHECKING:
     from tlenvs.knowledge import Bundle
@@ -132,28 +133,29 @@ def member_of(reference: str | Table[str, Any]) -> Pair:
 
 def differences(source: Domain, target: Domain) -> list[Difference]:
     """How `target` differs from `source`, with numbers and units."""
-    found = _between_robots(source, target) if source.robot != target.robot else []
-    only_source = list(source.shifts if source.robot == target.robot else ())
-    only_target: list[Shift] = []
-    for shift in target.shifts:
+    only_source, only_target = (
+        [shift for shift in each.shifts if not isinstance(shift, Horizon)]
+        for each in (source, target)
+    )
+    for shift in list(only_target) if source.robot == target.robot else ():
         if shift in only_source:
             only_source.remove(shift)
-        else:
-            only_target.append(shift)
-    only_source = only_source if source.robot == target.robot else list(source.shifts)
-    found += _described(target, only_target, "")
+            only_target.remove(shift)
+    found = _described(target, only_target, "")
     found += _described(source, only_source, "in the source only: ")
-    if source.robot == target.robot:
-        found += _between_options(source, target)
-    lengths = source.max_episode_steps, target.max_episode_steps
-    if lengths[0] != lengths[1] and not any(isinstance(each, Horizon) for each in only_target):
-        found.append(
-            Difference("τ", "horizon", "episodes last {1} steps, not {0}".format(*lengths))
-        )
-    for index, each in enumerate(found):
-        if each.family == "horizon" and each.text.endswith("steps") and "source" not in each.text:
-            found[index] = replace(each, text=f"{each.text}, not {lengths[0]}")
+    between = _between_options if source.robot == target.robot else _between_robots
+    found += between(source, target)
+    before, after = _episode_length(source), _episode_length(target)
+    if before != after:
+        found.append(Difference("τ", "horizon", f"episodes last {after} steps, not {before}"))
     return found
+
+
+def _episode_length(domain: Domain) -> str:
+    horizons = [shift.steps for shift in domain.shifts if isinstance(shift, Horizon)]
+    if horizons and domain.time_limit is None:
+        return show(horizons[-1])
+    return show(domain.max_episode_steps or "unlimited")
 
 
 def _described(owner: Domain, shifts: list[Shift], prefix: str) -> list[Difference]:

@@ -68,6 +68,8 @@ def is_number(value: object) -> bool:
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:
     """`value` as an int, or an error that names the argument."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
     return int(value)

@@ -10,7 +10,7 @@ from gymnasium.wrappers import TimeLimit
 
 
 def limits_around(env: gym.Env[Any, Any]) -> list[TimeLimit[Any, Any]]:
-    """The `TimeLimit` that wraps `env`, directly or not, if there is one.
+    """Each `TimeLimit` that wraps `env`, directly or not.
 
     A wrapper never tells the env inside that it exists, so only the garbage collector knows. That
     search takes milliseconds: keep its result.
@@ -19,8 +19,8 @@ def limits_around(env: gym.Env[Any, Any]) -> list[TimeLimit[Any, Any]]:
     attributes = [each for each in holders if isinstance(each, dict) and each.get("env") is env]
     holders += gc.get_referrers(*attributes) if attributes else []
     wrappers = [each for each in holders if issubclass(type(each), gym.Wrapper) and each.env is env]
-    limits = [each for each in wrappers if isinstance(each, TimeLimit)]
-    return limits or [limit for each in wrappers for limit in limits_around(each)]
+    outer = [limit for each in wrappers for limit in limits_around(each)]
+    return [each for each in wrappers if isinstance(each, TimeLimit)] + outer
 
 
 class HorizonSpec(EnvSpec):

@@ -104,6 +104,10 @@ class DomainEnv(EngineFace, gym.Env[Any, Any]):
         super().restore(snapshot)
         self.np_random = self.simulator.streams.generators[0]
 
+    def _get_obs(self) -> Any:
+        """Users of Gymnasium's robots call this after `set_state`."""
+        return self.engine.observed(...)
+
     def render(self) -> Any:
         return None if self.render_mode is None else self.simulator.render(self.render_mode, ())
 

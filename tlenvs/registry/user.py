@@ -83,6 +83,16 @@ def _check_name(name: str) -> None:
         )
 
 
+def _try_a_step(domain: domains.Domain) -> None:
+    """Someone else's env may take any options, and fail only when it uses them."""
+    with domain.make() as env:
+        try:
+            env.reset(seed=0)
+            env.step(env.action_space.sample())
+        except Exception as error:
+            raise ValueError(f"its first step fails with {error!r}; check its options") from error
+
+
 class _Reader:
     """Checks a document and adds it to the registry, keeping a list of what it added."""
 
@@ -132,7 +142,7 @@ class _Reader:
         else:
             self._add(registry.robots, name, robot | self._definition(robot))
             self._add_id(Entry(registry.id_of(name), name))
-            domains.domain(registry.id_of(name))
+            _try_a_step(domains.domain(registry.id_of(name)))
         with self.at("robots", name, "families"):
             families = _table(robot.get("families", {}))
         for family, table in families.items():

@@ -57,10 +57,16 @@ class _Walls(Stage):
     def __init__(self, limits: list[Limit], simulator: Simulator) -> None:
         self.limits, self.simulator = limits, simulator
 
-    def confine(self) -> None:
+    def start(self, rows: Rows) -> None:
+        # Or the first step would be paid for the jump to the wall.
+        starting = np.zeros(self.simulator.shape, bool)
+        starting[rows] = True
+        self.confine(starting)
+
+    def confine(self, among: Any = np.True_) -> None:
         met: Any = np.False_
         for coordinate, low, high in self.limits:
-            met = met | coordinate.confine(low, high)
+            met = met | coordinate.confine(low, high, among)
         if any_of(met):
             self.simulator.moved(np.flatnonzero(met) if met.ndim else ...)
 

@@ -98,10 +98,10 @@ class Coordinate:
         """Move by `distance`."""
         self.position()[rows] += distance
 
-    def confine(self, low: Any, high: Any) -> Any:
-        """Stop at walls at `low` and `high`, and return which rows met one."""
+    def confine(self, low: Any, high: Any, among: Any = np.True_) -> Any:
+        """Stop the rows `among` at walls at `low` and `high`, and return which of them met one."""
         value = self.read()
-        below, above = value < low, value > high
+        below, above = (value < low) & among, (value > high) & among
         met = below | above
         if any_of(met):
             np.copyto(self.position(), np.where(below, low, high) - self.offset, where=met)
@@ -123,6 +123,8 @@ class Simulator(ABC):
     """False if it runs single envs only; a vector env then loops over several."""
     defaults: ClassVar[dict[str, Any]] = {}
     """The keyword arguments that it takes, found in `self.options`. Subclasses add to them."""
+    viewing_options: ClassVar[tuple[str, ...]] = ()
+    """Those of them that change only what `render` shows."""
     takes_any_option: ClassVar[bool] = False
     parameters: ClassVar[dict[str, Parameter]] = {}
     groups: ClassVar[dict[str, str]] = {}
@@ -174,13 +176,15 @@ class Simulator(ABC):
     @classmethod
     def checked_options(cls, options: Mapping[str, Any]) -> dict[str, Any]:
         """The defaults updated with `options`, each of which must be of its default's kind."""
-        defaults = cls.all_defaults()
+        defaults, options = cls.all_defaults(), dict(options)
         for name, value in options.items():
             if name in defaults:
                 _check_like(defaults[name], name, value)
+                if type(defaults[name]) is int:
+                    options[name] = int(value)
             elif not cls.takes_any_option:
                 raise unknown("argument", name, defaults)
-        return defaults | dict(options)
+        return defaults | options
 
     @abstractmethod
     def configure(self, settings: Settings, rows: Rows) -> None:

@@ -93,7 +93,7 @@ class Engine:
         """Start episodes in `rows`. The other rows keep their last observation."""
         self._restart(rows, options or {})
         self.started = True
-        observation = self._observed(rows)
+        observation = self.observed(rows)
         if rows is not ...:
             _copy_rows(self._observation, observation, rows)
             observation = self._copy(self._observation)
@@ -175,13 +175,14 @@ class Engine:
         inverse.check_settable(self.assembly, observations)
         self._restart(..., {})
         inverse.set_state(self.assembly, observations)
-        self._observation = self._copy(self._observed(...))
+        self._observation = self._copy(self.observed(...))
 
     def last_observation(self) -> Any:
         """A copy of what the last reset or step showed."""
         return self._copy(self._observation)
 
-    def _observed(self, rows: Rows) -> Any:
+    def observed(self, rows: Rows) -> Any:
+        """The current state as the shifts show it, with new noise in `rows`."""
         observation = self.simulator.observe()
         for observe in self._observe:
             observation = observe(observation, rows)

@@ -9,7 +9,6 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from tlenvs.plain import plain
 from tlenvs.sim.base import Coordinate, Info, Outcome, Settings, Simulator, Snapshot
 from tlenvs.sim.snapshots import GROWING, flatten, section
 from tlenvs.sim.streams import Rows, Streams
@@ -176,12 +175,13 @@ class GymnasiumId(HeldEnv):
 
     def __init__(self, shape: tuple[int, ...] = (), threads: int = 1, **options: Any) -> None:
         gym_id = options.pop("gym_id")
+        given = {k: dict(v) if isinstance(v, Mapping) else v for k, v in options.items()}
         # Any other id could name a module for Gymnasium to import.
-        if gym_id not in gym.registry:
+        if not isinstance(gym_id, str) or gym_id not in gym.registry:
             raise ValueError(f"Gymnasium knows no {gym_id!r}; import the package that registers it")
         try:
-            env = gym.make(gym_id, max_episode_steps=-1, disable_env_checker=True, **plain(options))
-        except (TypeError, gym.error.Error) as error:
+            env = gym.make(gym_id, max_episode_steps=-1, disable_env_checker=True, **given)
+        except (TypeError, KeyError, gym.error.Error) as error:
             raise ValueError(f"cannot make {gym_id}: {error}") from None
         super().__init__(env)
         vars(self.options).update(options)

@@ -177,7 +177,7 @@ def streams_for(shape: tuple[int, ...]) -> Streams:
 
 
 def noise_for(shape: tuple[int, ...]) -> Streams:
-    """Streams whose `random` is standard normal: faster than `normal`, but good for nothing else."""
+    """Streams whose `random` is standard normal: faster than `normal`, but for one use only."""
     return _BatchNoise(shape[0]) if shape else _Noise()
 
 

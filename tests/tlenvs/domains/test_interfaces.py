@@ -128,11 +128,19 @@ def test_a_pair_lists_its_differences_with_numbers_and_units():
     )
     assert pair.source == tlenvs.domain("TLHalfCheetah-v0")
     assert list(map(str, pair.differences)) == [
-        "τ (horizon): episodes last 50 steps, not 1000",
         "T (mass): mass ×2, from 14 kg to 28 kg",
         "R (argument): ctrl_cost_weight is 1, not the default",
+        "τ (horizon): episodes last 50 steps, not 1000",
     ]
     assert pickle.loads(pickle.dumps(pair)) == pair
+
+
+def test_how_a_domain_is_rendered_is_kept_and_is_no_difference():
+    pair = tlenvs.pair("TLHopper-v0", render_mode="rgb_array", width=64, disable_env_checker=True)
+    assert pair.target == tlenvs.domain("TLHopper-v0") and pair.differences == []
+    for domain in (pair.source, pickle.loads(pickle.dumps(pair.target))):
+        env = domain.make()
+        assert (env.render_mode, env.unwrapped.options.width) == ("rgb_array", 64)
 
 
 def test_a_pair_can_cross_bodies():

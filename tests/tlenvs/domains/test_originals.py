@@ -98,7 +98,7 @@ def test_takes_every_argument_of_the_original(robot):
     signature = inspect.signature(load_env_creator(gym.spec(f"{robot}-v5").entry_point))
     defaults = {k: p.default for k, p in signature.parameters.items() if k != "kwargs"}
     domain = tlenvs.domain(f"TL{robot}-v0", **defaults)
-    assert set(domain.options) <= {"main_body", "default_camera_config"}
+    assert set(domain.options) <= {"main_body"}
 
 
 @pytest.mark.parametrize("robot", ROBOTS)
@@ -114,6 +114,5 @@ def test_set_state_works_as_in_the_original():
     for env in (ours, theirs):
         env.reset(seed=0)
         env.unwrapped.set_state(env.unwrapped.init_qpos + 0.1, env.unwrapped.data.qvel * 2)
-        results.append(env.step(np.ones(8)))
-    np.testing.assert_array_equal(results[0][0], results[1][0])
-    assert results[0][1] == results[1][1]
+        results.append([*env.unwrapped._get_obs(), *np.hstack(env.step(np.ones(8))[:2])])
+    assert results[0] == results[1]

@@ -111,6 +111,13 @@ def test_the_source_over_a_gymnasium_id_is_that_env(register):
         assert ours.step(action)[:4] == theirs.step(action)[:4]
 
 
+def test_a_gymnasium_envs_options_arrive_as_written_and_are_tried(register):
+    register("robots: {Mine: {gym: Hopper-v5, options: {healthy_z_range: [0.5, .inf]}}}")
+    assert gym.make("TLMine-v0").unwrapped.limits["height"] == (0.5, np.inf)
+    with pytest.raises(ValueError, match="its first step fails"):
+        register("robots: {Mine: {gym: Pendulum-v1, options: {g: strong}}}")
+
+
 def test_a_model_can_borrow_a_built_in_task(register):
     register("robots: {Mine: {mjcf: pogo.xml, like: HalfCheetah}}")
     assert tlenvs.domain("TLMine-v0").reward_names == ("forward", "ctrl")

@@ -101,6 +101,12 @@ def test_pushing_on_a_wall_earns_nothing(robot):
     assert column(results, "x_velocity").sum() * env.unwrapped.dt < 0.31
 
 
+def test_a_start_beyond_a_wall_is_moved_inside_unpaid():
+    env = cheetah(shifts.Init(x=-5), shifts.Bounds(x=(0, 9), mode="wall"))
+    assert env.reset(seed=0)[1]["x_position"] == 0
+    assert abs(env.step(np.zeros(6))[1]) < 1
+
+
 def test_bounds_replace_a_robots_own_limits():
     source = run(gym.make("TLHopper-v0"), 200)
     same = run(gym.make("TLHopper-bounds-v0", pitch=(-0.2, 0.2)), 200)

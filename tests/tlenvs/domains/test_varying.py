@@ -48,7 +48,7 @@ def test_the_reset_seed_fixes_the_draw_and_leaves_the_start_as_it_was():
     ("schedule", "expected"),
     [
         ({"linear": [1, 3], "episodes": 4}, [1, 1.5, 2, 2.5, 3, 3]),
-        ({"stages": [1, 5], "episodes": 2}, [1, 1, 5, 5, 5, 5]),
+        ({"stages": [1, 5], "episodes": 2e0}, [1, 1, 5, 5, 5, 5]),
         ({"cycle": [1, 5], "episodes": 2}, [1, 1, 5, 5, 1, 1]),
     ],
 )

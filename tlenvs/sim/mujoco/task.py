@@ -41,6 +41,7 @@ class MujocoTask(Simulator):
         "camera_name": None,
         "visual_options": None,
     }
+    viewing_options = ("default_camera_config", *_RENDERER_OPTIONS)
     outputs: tuple[str, ...] = ()
     """The derived fields of `MjData` that the task reads."""
     inert: ClassVar[tuple[str, ...]] = ()
@@ -64,9 +65,7 @@ class MujocoTask(Simulator):
         for knob in list(editor.knobs):
             editor.drop_parts(knob, self.props)
         self.knobs = {name: knob for name, knob in editor.knobs.items() if name not in self.inert}
-        self.knobs["spread"] = Knob(
-            ("start",), (self.options.__dict__.get("reset_noise_scale", 1),)
-        )
+        self.knobs["spread"] = Knob(("start",), (getattr(self.options, "reset_noise_scale", 1),))
         coordinates = coordinates_of(model, self)
         self.coordinates = {k: v for k, v in coordinates.items() if k not in self.props}
         ends = np.where(model.actuator_ctrllimited[:, None], model.actuator_ctrlrange, (-1, 1))
