@@ -1,26 +1,26 @@
 """Which entries of two robots are the same quantity, where their names do not say."""
 
 from collections.abc import Mapping
+from math import isfinite
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from tlenvs import registry
 from tlenvs.errors import unknown
+from tlenvs.plain import is_number
 
 _KEYS = ("source", "target", "observations", "actions")
+_LINK_KEYS = ("from", "scale", "offset")
 
 
 class Link(NamedTuple):
-    """A target entry is `scale` × the source entry `name`, plus `offset`."""
+    """A target entry is a weighted sum of source entries, plus `offset`; of none, it is at rest."""
 
-    name: str
-    scale: float = 1.0
+    scales: dict[str, float]
     offset: float = 0.0
 
 
-Links = dict[str, Link | None]
-"""By the target entry's name. None says that an entry has no counterpart, despite its name."""
+Links = dict[str, Link]
+"""By the target entry's name."""
 
 
 def parse_links(data: Mapping[str, Any]) -> Links:
@@ -30,21 +30,26 @@ def parse_links(data: Mapping[str, Any]) -> Links:
     return {entry: _link(entry, given) for entry, given in data.items()}
 
 
-def _link(entry: str, given: Any) -> Link | None:
+def _link(entry: str, given: Any) -> Link:
     if given is None:
-        return None
+        return Link({})
     fields = given if isinstance(given, Mapping) else {"from": given}
     for key in fields:
-        if key not in ("from", "scale", "offset"):
-            raise unknown(f"key in the link for {entry}:", key, ("from", "scale", "offset"))
-    name, scale, offset = fields.get("from", entry), fields.get("scale", 1), fields.get("offset", 0)
-    are_numbers = all(isinstance(x, int | float) and np.isfinite(x) for x in (scale, offset))
-    if not (isinstance(name, str) and are_numbers and scale):
+        if key not in _LINK_KEYS:
+            raise unknown(f"key in the link for {entry}:", key, _LINK_KEYS)
+    origin, scale, offset = (
+        fields.get("from", entry),
+        fields.get("scale", 1),
+        fields.get("offset", 0),
+    )
+    weights = {origin: 1} if isinstance(origin, str) else origin
+    factors = [scale, *weights.values()] if isinstance(weights, Mapping) else [None]
+    if not (all(is_number(x) and isfinite(x) for x in [*factors, offset]) and all(factors)):
         raise ValueError(
-            f"the link for {entry} must be a source entry's name, or"
-            f" {{from: name, scale: non-zero number, offset: number}}, not {given!r}"
+            f"the link for {entry} must be a source entry's name, or {{from: a name or weights by"
+            f" name, scale: a non-zero number, offset: a number}}, not {given!r}"
         )
-    return Link(name, float(scale), float(offset))
+    return Link({name: float(scale * weight) for name, weight in weights.items()}, float(offset))
 
 
 def check_entry(entry: Mapping[str, Any]) -> None:

@@ -6,9 +6,21 @@ from typing import Any
 
 from tlenvs.domains import Domain
 from tlenvs.mappings.correspondence import parse_links
+from tlenvs.mappings.grids import grid_view
 from tlenvs.mappings.mapping import Mapping, assemble
 from tlenvs.mappings.matching import match
-from tlenvs.shifts import Crippled, Horizon, Reward, Sensors, Shift, Torque, Varying
+from tlenvs.shifts import (
+    Crippled,
+    Horizon,
+    Reward,
+    Rewired,
+    Rotated,
+    Sensors,
+    Setup,
+    Shift,
+    Torque,
+    Varying,
+)
 
 
 def derive_mapping(
@@ -42,13 +54,30 @@ def _laws_of_stepping(source: Domain, target: Domain) -> set[str]:
     shared = [*alike, False].index(False)
     own = source.shifts[shared:] + target.shifts[shared:]
     if bodies[0] != bodies[1] or not all(map(_keeps_dynamics, own)):
+        return {"dynamics", "reward"} if _are_mirror_images(source, target) else set()
+    # A torque limit acts on the actuators, so it clips inside the space of rotated actions.
+    shifts = source.shifts + target.shifts
+    is_turned = any(isinstance(shift, Rewired) and shift.angle != 0 for shift in shifts)
+    if is_turned and any(isinstance(shift, Torque) for shift in shifts) and own:
         return set()
     # A shared reward shift may pay at the end of an episode, which must then come at the same step.
     same_end = source.max_episode_steps == target.max_episode_steps
-    deciding = own if same_end else source.shifts + target.shifts
+    deciding = own if same_end else shifts
     if any(isinstance(shift, Reward) for shift in deciding):
         return {"dynamics"}
     return {"dynamics", "reward"}
+
+
+def _are_mirror_images(source: Domain, target: Domain) -> bool:
+    shifts = source.shifts + target.shifts
+    if source.robot != target.robot or not all(isinstance(shift, Setup) for shift in shifts):
+        return False
+    if grid_view(source) is None:
+        return False
+    ours, theirs = (
+        vars(each.simulator().options) | {"mirrored": None} for each in (source, target)
+    )
+    return ours == theirs
 
 
 def _keeps_dynamics(shift: Shift) -> bool:
@@ -58,4 +87,4 @@ def _keeps_dynamics(shift: Shift) -> bool:
         return False
     if isinstance(shift, Reward):
         return shift.variant != "goal"
-    return isinstance(shift, Sensors | Torque | Crippled | Horizon)
+    return isinstance(shift, Sensors | Torque | Crippled | Horizon | Rotated | Rewired)

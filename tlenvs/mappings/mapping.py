@@ -11,7 +11,8 @@ from gymnasium.spaces import Discrete, Space
 from tlenvs.domains import Domain
 from tlenvs.errors import unknown
 from tlenvs.mappings.maps import Chain, Map, Missing
-from tlenvs.mappings.matching import Sides, entry_names, match, space_of
+from tlenvs.mappings.matching import match
+from tlenvs.mappings.sides import Sides, entry_names, space_of
 
 LAWS = ("observations", "actions", "dynamics", "reward")
 """What a mapping may preserve."""

@@ -91,3 +91,13 @@ class Lookup:
 def unchanged(values: Any) -> Any:
     """The map between equal spaces of any kind."""
     return deepcopy(values)
+
+
+@dataclass(frozen=True)
+class ByKey:
+    """One map for each key of a Dict space."""
+
+    maps: dict[str, Map]
+
+    def __call__(self, values: Any) -> dict[str, Any]:
+        return {key: function(values[key]) for key, function in self.maps.items()}

@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from tlenvs.mappings import Mapping
 from tlenvs.mappings.maps import Missing
-from tlenvs.mappings.matching import entry_names, space_of
+from tlenvs.mappings.sides import entry_names, space_of
 from tlenvs.testing.values import at_bounds, call, differing, entries, labels, show, some, unclipped
 
 

@@ -1,3 +1,4 @@
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -107,3 +108,24 @@ def test_names_in_common_do_not_make_unrelated_robots_correspond():
     mapping = tlenvs.pair("TLHalfCheetah-v0", source="TLWalker2d-v0").mapping
     with pytest.raises(ValueError, match="nothing says how the observations"):
         mapping.obs_to_source(np.zeros(17))
+
+
+class Keyed(gym.Env):
+    observation_space = gym.spaces.Dict(a=gym.spaces.Box(0, 1, (2,)), b=gym.spaces.Box(0, 1, (1,)))
+    action_space = gym.spaces.MultiDiscrete([2, 3])
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return {"a": np.zeros(2, "f4"), "b": np.ones(1, "f4")}, {}
+
+    def step(self, action):
+        return self.reset()[0], 0.0, False, False, {}
+
+
+def test_dict_observations_map_key_by_key(monkeypatch):
+    monkeypatch.setitem(gym.registry, "Keyed-v0", gym.envs.registration.EnvSpec("Keyed-v0", Keyed))
+    source = tlenvs.Domain.from_data({"robot": "Keyed", "definition": {"gym": "Keyed-v0"}})
+    check_mapping(derive_mapping(source, source), examples=5)
+    noisy = derive_mapping(source, tlenvs.domain(source, shifts=[{"noise": {"std": 0.1}}]))
+    assert noisy.obs_to_source({"a": [-3, 0.5], "b": [2]})["a"].tolist() == [0, 0.5]
+    check_mapping(noisy, examples=20)

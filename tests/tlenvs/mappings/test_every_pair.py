@@ -1,10 +1,13 @@
 """Every registered pair has a mapping in both directions, which obeys the laws that it claims."""
 
+from importlib.util import find_spec
+
 import pytest
 
 import tlenvs
 from tlenvs import registry
 from tlenvs.mappings.maps import Missing
+from tlenvs.shifts import FAMILIES
 from tlenvs.testing import check_mapping
 
 
@@ -29,17 +32,24 @@ def check_each(pairs):
                 raise
 
 
-@pytest.mark.parametrize("robot", sorted(registry.BUILT_IN_ROBOTS))
-def test_each_family_at_each_level(robot):
+def installed(names):
+    lacks_suite = find_spec("dm_control") is None
+    return [name for name in names if not (lacks_suite and "Dmc" in name)]
+
+
+def levels(entry):
+    """Only shifts of the states or actions change the mapping from level to level."""
+    changes_spaces = entry.family and (entry.shift == "setup" or FAMILIES[entry.shift].part in "SA")
+    return registry.LEVELS if changes_spaces else [None]
+
+
+@pytest.mark.parametrize("robot", installed(sorted(registry.BUILT_IN_ROBOTS)))
+def test_each_id(robot):
     entries = [entry for entry in registry.entries.values() if entry.robot == robot]
-    check_each(
-        tlenvs.pair(entry.id, level=level)
-        for entry in entries
-        for level in (registry.LEVELS if entry.family else [None])
-    )
+    check_each(tlenvs.pair(entry.id, level=level) for entry in entries for level in levels(entry))
 
 
-@pytest.mark.parametrize("name", list(registry.pairs))
+@pytest.mark.parametrize("name", installed(registry.pairs))
 def test_each_named_pair_from_each_source(name):
     check_each(tlenvs.pair(name).by_source())
 
