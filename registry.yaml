@@ -44,12 +44,12 @@ robots:
     returns: {}
     families:
       bounds:
-        easy: {x: [-10, 400], height: [0.3, 1.2], pitch: [-0.8, 0.8]}
-        medium: {x: [-10, 300], height: [0.4, 1.0], pitch: [-0.5, 0.5]}
-        hard: {x: [-10, 200], height: [0.45, 0.9], pitch: [-0.3, 0.3]}
+        easy: {x: [-5, 1000], height: [0.5, 0.9], pitch: [-0.4, 0.4]}
+        medium: {x: [-5, 1000], height: [0.5, 0.9], pitch: [-0.33, 0.33]}
+        hard: {x: [-5, 1000], height: [0.55, 0.8], pitch: [-0.3, 0.3]}
       joints: {easy: 0.8, medium: 0.5, hard: 0.3}
       torque:
-        easy: {scale: 0.75, joints: ["*thigh"]}
+        easy: {scale: 0.7, joints: ["*thigh"]}
         medium: {scale: 0.5, joints: ["*thigh"]}
         hard: {scale: 0.25, joints: ["*thigh"]}
       crippled: {easy: [ffoot], medium: [ffoot, fshin], hard: [bthigh]}
@@ -62,9 +62,9 @@ robots:
           velocity: {target: [6, 4, 2]}
           sparse: {distance: [2, 5, 15]}
           delayed: {every: [10, 40, 200]}
-      gravity: {easy: 1.5, medium: 2, hard: 3}
-      friction: {easy: 0.7, medium: 0.4, hard: 0.15}
-      mass: {easy: 1.25, medium: 1.5, hard: 2.5}
+      gravity: {easy: 1.25, medium: 1.5, hard: 2}
+      friction: {easy: 0.3, medium: 0.1, hard: 0.05}
+      mass: {easy: 1.25, medium: 1.5, hard: 2}
       damping: {easy: 1.5, medium: 2, hard: 4}
       morphology:
         easy: {scale: 0.8, bodies: ["*shin"]}
@@ -545,6 +545,7 @@ robots:
     families:
       <<: *rooms
       noise: {easy: 5, medium: 20, hard: 60}
+      layout: {shift: setup, changes: S T, easy: {layout: moved_door}, medium: {layout: closed_door}, hard: {layout: detour}}
       colours:
         shift: parameters
         easy: {floor_hue: 0.7}
@@ -554,8 +555,8 @@ robots:
     task: small.rooms.Grid
     steps: 1000
     families:
-      bounds: {shift: setup, changes: S, easy: {size: 10}, medium: {size: 25}, hard: {size: 40}}
-      mirrored: {shift: setup, changes: S, mirrored: true, easy: {size: 10}, medium: {size: 20}, hard: {size: 30}}
+      bounds: {shift: setup, changes: S R T, easy: {size: 10}, medium: {size: 25}, hard: {size: 40}}
+      mirrored: {shift: setup, changes: S A R T, mirrored: true, easy: {size: 10}, medium: {size: 20}, hard: {size: 30}}
       crippled: {easy: [left, up], medium: [left], hard: [up]}
       rewired: *moves
       delay: {easy: 1, medium: 2, hard: 4}
@@ -612,7 +613,6 @@ robots:
         medium: {weights: {coffee: 0.7071, food: 0.7071}}
         hard: {weights: {coffee: 0.5, food: 0.866}}
       fare: {shift: setup, changes: R, easy: {fare: 0.02}, medium: {fare: 0.1}, hard: {fare: 0.25}}
-      slip: *slip
   Bandit:
     task: small.choices.Bandit
     steps: 10
@@ -649,6 +649,7 @@ robots:
         hard: {variant: goal, goal: [0.7, -0.7]}
         variants:
           sparse: {distance: [0.8, 0.4, 0.2]}
+          delayed: {every: [5, 20, 50]}
       gear: {easy: 0.8, medium: 0.6, hard: 0.4}
       wind: {easy: 0.15, medium: 0.35, hard: 0.6}
       drift: {shift: parameters, easy: {drift: 0.02}, medium: {drift: 0.05}, hard: {drift: 0.1}}

@@ -36,7 +36,7 @@ class SoftQSettings(QSettings):
 
 def double_q_value(online: Tensor, target: Tensor) -> Tensor:
     """The target's value of the online network's best action (van Hasselt et al. 2016)."""
-    return target.gather(-1, online.argmax(-1, keepdim=True))[..., 0]
+    return target.gather(-1, online.argmax(-1, keepdim=True)).squeeze(-1)
 
 
 def soft_maximum(q: Tensor, temperature: float) -> Tensor:
@@ -81,7 +81,7 @@ def _q_agent(
             ahead = next_value(batch.next_features, target(batch.next_features))
             wanted = td_target(batch.reward, batch.discount, ahead)
         q = model.q(batch.features)
-        taken = q.gather(-1, batch.action.long())[..., 0]
+        taken = q.gather(-1, batch.action.long()).squeeze(-1)
         return batch.replace(q=q, taken=taken, wanted=wanted, error=taken.detach() - wanted)
 
     def td_loss(batch: Batch) -> Tensor:

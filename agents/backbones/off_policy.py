@@ -22,7 +22,9 @@ _STEPS_BETWEEN_NORMALIZATIONS = 500
 class OffPolicySettings(DeepSettings):
     buffer_size: int = Field(1_000_000, gt=0, description="Steps kept for replay, per seed")
     batch_size: int = Field(256, gt=0, description="Samples in an update")
-    learning_starts: int = Field(100, ge=0, description="Random steps before the first update")
+    learning_starts: int | None = Field(
+        100, ge=0, description="Random steps before learning; None: 1% of the run, at least 500"
+    )
     train_every: int = Field(1, gt=0, description="Env steps between rounds of updates")
     gradient_steps: int = Field(1, gt=0, description="Updates in a round")
     n_step: int = Field(1, gt=0, le=100, description="Rewards summed before bootstrapping")
@@ -47,7 +49,8 @@ def replay_agent(
     """An agent that takes `steps` on n-step samples. Its critic must leave `batch.error`."""
     replay = _replay(stack, settings)
     agent = Agent(stack, model, behaviour, replay, settings.envs, settings.gamma)
-    agent.random_steps = settings.learning_starts
+    start = settings.learning_starts
+    agent.random_steps = start = max(500, stack.steps // 100) if start is None else start
     if isinstance(replay, PrioritizedReplay):
         steps["priorities"] = Effect(lambda batch: replay.reprioritize(batch.row, batch.error))
 
@@ -62,7 +65,7 @@ def replay_agent(
         sample,
         steps,
         every=settings.train_every,
-        start=settings.learning_starts,
+        start=start,
         repeats=settings.gradient_steps,
     )
     return agent

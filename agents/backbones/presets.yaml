@@ -18,8 +18,13 @@ backbones:
   dqn:
     sb3: {learning_rate: 1.0e-4, batch_size: 32, train_every: 4, double: false}
     general: &q
-      {envs: 4, learning_rate: 1.0e-3, batch_size: 128, train_every: 4, learning_starts: 1000,
-       hidden: [128, 128], n_step: 3, target_every: 1, tau: 0.01, normalize: true, anneal: true}
+      {envs: 4, learning_rate: 2.0e-3, batch_size: 128, train_every: 4, learning_starts: null,
+       n_step: 3, target_every: 1, tau: 0.02, normalize: true, anneal: true}
+    cartpole: {n_step: 10, epsilon_end: 0.2}
+    # Values that sink slowly from zero lead the car to states that it has not tried.
+    mountain_car:
+      {envs: 8, n_step: 4, gamma: 0.999, target_every: 300, tau: 1, buffer_size: 50000,
+       epsilon_start: 0.02, epsilon_end: 0.02, anneal: false}
   soft_q:
     general: *q
   a2c:
@@ -31,6 +36,7 @@ backbones:
     general:
       {envs: 8, rollout: 125, batch_size: 250, learning_rate: 1.0e-3, activation: tanh,
        normalize: true, scale_rewards: true, anneal: true, log_std: -0.5}
+    cheetah: {envs: 16, rollout: 125, gamma: 0.98}
   trpo:
     general:
       {envs: 8, rollout: 250, learning_rate: 1.0e-3, activation: tanh, normalize: true,
@@ -38,12 +44,16 @@ backbones:
   ddpg:
     sb3: {learning_rate: 1.0e-3, hidden: [400, 300], action_noise: 0}
     general: &critic
-      {envs: 8, train_every: 8, learning_starts: 2000, learning_rate: 1.0e-3, hidden: [128, 128],
-       tau: 0.02, normalize: true}
+      {envs: 8, train_every: 4, batch_size: 128, buffer_size: 300000, learning_starts: null,
+       learning_rate: 1.0e-3, anneal: true, hidden: [128, 128], tau: 0.01, normalize: true}
+    cheetah: &cheetah {gamma: 0.98, buffer_size: 200000}
   td3:
     sb3: {learning_rate: 1.0e-3, hidden: [400, 300], action_noise: 0, policy_delay: 2}
-    general: {<<: *critic, policy_delay: 2}
+    general: {<<: *critic, policy_delay: 2, action_noise: 0.2}
+    cheetah: *cheetah
+    locomotion: {n_step: 3}
   sac:
     sb3: {hidden: [256, 256]}
-    general: {<<: *critic, policy_delay: 2, temperature: 0.2}
-    cheetah: {gamma: 0.98}
+    general: {<<: *critic, policy_delay: 2}
+    cheetah: *cheetah
+    locomotion: {n_step: 3, entropy_per_action: -0.5}

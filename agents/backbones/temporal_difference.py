@@ -152,7 +152,7 @@ def _online_agent(stack: Stack, settings: OnlineSettings, model: LinearModel, st
 
 
 def _chosen(q: Tensor, action: Tensor) -> Tensor:
-    return q.gather(-1, action.long())[..., 0]
+    return q.gather(-1, action.long()).squeeze(-1)
 
 
 def _cells(model: LinearModel, batch: Batch) -> tuple[Tensor, Tensor]:

@@ -136,7 +136,7 @@ class Categorical:
         return choice
 
     def log_prob(self, choice: Tensor) -> Tensor:
-        return self.logits.log_softmax(-1).gather(-1, choice.long())[..., 0]
+        return self.logits.log_softmax(-1).gather(-1, choice.long()).squeeze(-1)
 
     def entropy(self) -> Tensor:
         return self.cross_entropy(self.logits.softmax(-1))

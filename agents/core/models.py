@@ -58,7 +58,7 @@ class ValueCritic(Part):
         self.scale = nn.Buffer(stack.zeros() + 1)
 
     def forward(self, features: Tensor) -> Tensor:
-        return self.net(features)[..., 0]
+        return self.net(features).squeeze(-1)
 
     def fix_scale(self, scale: Any) -> None:
         self.adapts = False
@@ -87,11 +87,11 @@ class QCritic(Part):
 
     def forward(self, features: Tensor, action: Tensor, net: nn.Module | None = None) -> Tensor:
         """`net` stands in for the critic's own network, as its target does."""
-        return (net or self.net)(features, self.range.to_unit(action))[..., 0]
+        return (net or self.net)(features, self.range.to_unit(action)).squeeze(-1)
 
     def first(self, features: Tensor, action: Tensor) -> Tensor:
         """The first member's estimate alone."""
-        return self.net(features, self.range.to_unit(action), member=0)[..., 0]
+        return self.net(features, self.range.to_unit(action), member=0).squeeze(-1)
 
     def export(self, seed: int, normalizer: knowledge.Normalizer | None) -> dict[str, Any]:
         networks = [self.net.export(seed, member) for member in range(self.members)]

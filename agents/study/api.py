@@ -4,9 +4,11 @@ import os
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 import tlenvs
 from agents.backbones import find_backbone, preferred_backbones
@@ -170,7 +172,8 @@ def _measure(
     actions.seed(0)
     policies: dict[str, BatchPolicy] = {"random": lambda obs: actions.sample()}
     if teacher.has("policy"):
-        policies["teacher"] = teacher.policy
+        sample = partial(teacher.policy.sample, rng=np.random.default_rng(0))
+        policies["teacher"] = sample if teacher.policy.always_samples else teacher.policy
     references = {
         name: float(mean_returns(plan.task, seeds, plan.episodes, policy, threads).mean())
         for name, policy in policies.items()

@@ -12,7 +12,6 @@ from torch.utils._pytree import tree_leaves
 from agents.core.checkpoint import load_checkpoint, save_checkpoint
 from agents.core.exchange import Link
 from agents.core.graphs import Graph
-from agents.core.loop import Loop
 from agents.core.tracing import trace
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
@@ -86,13 +85,15 @@ def stays_on_its_device(plan, monkeypatch):
     traced = []
 
     def trace_once(graph):
-        with OnlyOn("meta"):
+        with OnlyOn("meta"), monkeypatch.context() as strict:
+            strict.delattr(torch.Tensor, "cpu")
             traced.append(trace(graph.function))
         graph.run = lambda: None
 
     monkeypatch.setattr(Graph, "_prepare", trace_once)
     monkeypatch.setattr(Link, "download", lambda link: None)
-    monkeypatch.setattr(Loop, "_find_diverged", lambda loop: None)
+    # Setting up and checking for NaN may read values; the graphs may not.
+    monkeypatch.setattr(torch.Tensor, "cpu", lambda t: torch.ones(t.shape, dtype=t.dtype))
     loop = finish(loop_of(plan, [0, 1], "meta"))
     assert loop.phase.agent.learners["backbone"].updates
     assert any("adam" in operation.name for graph in traced for operation in graph)
