@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from tlenvs import registry
 from tlenvs.catalogue.opengl import require_backend
 from tlenvs.checks.driving import held_actions
-from tlenvs.domains import Domain
+from tlenvs.domains import Domain, resolve
 from tlenvs.envs.single import DomainEnv, limited_env
 from tlenvs.files import write_atomically
 from tlenvs.knowledge import NoTeacher, knowledge_for
@@ -38,6 +39,8 @@ def camera_env(domain: Domain, size: int) -> DomainEnv:
         cameras = [model.camera(index).name for index in range(model.ncam)]
         if options.camera_id is None and options.camera_name is None and "track" in cameras:
             options.camera_name = "track"
+            # In a square, the model's own lens cuts off the ant's legs and the swimmer's tail.
+            model.camera("track").fovy[:] = 58
         # Without a GPU, full shadows take several times as long as all the rest.
         env.mujoco_renderer.model.vis.quality.shadowsize = 0
     return env
@@ -77,7 +80,7 @@ def write_film(
     ends = zip(("source", "target"), (pair.source, pair.target), policies, strict=True)
     # One after the other, since two MuJoCo renderers would have to take turns with OpenGL.
     sides = [
-        list(islice(_frames(domain, act, f"{end}: {domain.id}", size, seed), count))
+        list(islice(_frames(domain, act, f"{end}: {_title(domain)}", size, seed), count))
         for end, domain, act in ends
     ]
     longest = max(map(len, sides))
@@ -90,6 +93,13 @@ def write_film(
     )
     write_atomically(path, buffer.getvalue())
     return name
+
+
+def _title(domain: Domain) -> str:
+    """The id, and the level if the domain is at one."""
+    levels = registry.LEVELS if registry.entry(domain.id).family else ()
+    found = [level for level in levels if resolve(domain.id, level=level) == domain]
+    return ", ".join([domain.id, *found[:1]])
 
 
 def _frames(domain: Domain, policy: Policy, title: str, size: int, seed: int) -> Iterator[Any]:

@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from tlenvs import registry
+from tlenvs.shifts.values import DISTRIBUTIONS
 
 
 def listing(pattern: str | None = None) -> list[dict[str, Any]]:
@@ -47,7 +48,16 @@ def summary(row: Mapping[str, Any]) -> str:
 def brief(value: Any) -> str:
     """Plain data without its quotes."""
     if isinstance(value, Mapping):
-        return " ".join(brief(v) if k == "id" else f"{k}={brief(v)}" for k, v in value.items())
+        return " ".join(_item(key, item) for key, item in value.items())
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(brief, value))}]"
     return str(value)
+
+
+def _item(key: str, value: Any) -> str:
+    if key == "id":
+        return brief(value)
+    if key in DISTRIBUTIONS:
+        return key + brief(value)
+    is_table = isinstance(value, Mapping) and value.keys().isdisjoint(DISTRIBUTIONS)
+    return f"{key}={{{brief(value)}}}" if is_table else f"{key}={brief(value)}"

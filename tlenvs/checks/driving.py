@@ -8,8 +8,8 @@ import numpy as np
 from gymnasium import Space
 from gymnasium.spaces import Box, Discrete
 
-TOLERANCE = 1e-9
-"""A model that is built again may round differently, and that is not a difference."""
+TOLERANCE = 1e-6
+"""Action limits and costs are in single precision, whose rounding is no difference."""
 
 
 def held_actions(space: Space[Any], random: np.random.Generator) -> Iterator[Any]:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from tlenvs.checks.driving import TOLERANCE, alike, held_actions
+from tlenvs.checks.driving import alike, held_actions
 from tlenvs.domains import Domain
 from tlenvs.envs.single import limited_env
 from tlenvs.shifts import Bounds, Joints
@@ -37,8 +37,7 @@ PART_OF = {
 """Each sign of a difference, and the part of the MDP that it points to."""
 
 LEAST_STEPS, MOST_STEPS = 40, 20_000
-# Gymnasium's robots work out their costs in the actions' single precision.
-_REWARD_TOLERANCE = 1e-6
+_PATIENCE = 300
 _EPISODE_LENGTHS = (20, 20, 20, 50, 100, 20, 20, 400)
 
 
@@ -49,7 +48,7 @@ class Subject:
         self.domain = domain
         self.env = limited_env(domain, None)
         self.simulator: Any = self.env.simulator
-        self.can_be_moved = not isinstance(self.simulator, HeldEnv)
+        self.can_be_moved = not isinstance(self.env.simulator, HeldEnv)
         self.leader: Subject | None = None
         self.stray: Any = None
         """The first observation that lay outside the space."""
@@ -75,21 +74,28 @@ class Subject:
         if leader is None:
             self.arrival = self.simulator.snapshot() if self.can_be_moved else None
         else:
-            self.went_along = alike(self.reached, leader.reached)
-            self.is_along = self.went_along or self.move_to(leader.arrival)
+            # Rounding too is undone at once, or it would grow into a difference.
+            is_exact = alike(self.reached, leader.reached, tolerance=0)
+            self.went_along = is_exact or alike(self.reached, leader.reached)
+            self.is_along = is_exact or self.catch_up(leader.arrival) or self.went_along
 
     def _watched_outcome(self, action: Any) -> Any:
         return self._outcome(action if self.leader is None else self.leader.applied)
 
-    def move_to(self, snapshot: Any) -> bool:
-        """Take on another simulator's state, and tell whether that could be done."""
-        if not self.can_be_moved:
-            return False
-        own = self.simulator.snapshot()
-        if {k: v.shape for k, v in own.items()} != {k: v.shape for k, v in snapshot.items()}:
-            return False
-        self.simulator.restore(snapshot)
-        return True
+    def follow(self, leader: "Subject") -> None:
+        """Follow `leader`, and be moved into its states if they mean the same here."""
+        self.leader = leader
+        self._shares_states = self.can_be_moved and self._layout() == leader._layout()
+
+    def _layout(self) -> Any:
+        shapes = {name: array.shape for name, array in self.simulator.snapshot().items()}
+        return shapes, self.simulator.observation_names
+
+    def catch_up(self, snapshot: Any = None) -> bool:
+        """Take on the leader's state, now or at `snapshot`, and tell whether that could be done."""
+        if self._shares_states and self.leader is not None:
+            self.simulator.restore(snapshot or self.leader.simulator.snapshot())
+        return self._shares_states
 
     def note(self, result: tuple[Any, ...]) -> None:
         """Look for faults in what a reset or step returned."""
@@ -114,7 +120,7 @@ def compare(first: Subject, second: Subject, sought: Collection[str] = ()) -> Co
     All episodes follow a reset without a seed, so a change that resets undo is not seen.
     """
     run = _Run(first, second)
-    first.leader = second
+    first.follow(second)
     try:
         for episode, length in zip(count(), cycle(_EPISODE_LENGTHS)):
             run.episode(episode, length)
@@ -137,8 +143,8 @@ class _Run:
         for each in self.both:
             each.env.reset(seed=0)
 
-    def _differ(self, sign: str, first: Any, second: Any, tolerance: float = TOLERANCE) -> None:
-        if sign not in self.signs and not alike(first, second, tolerance):
+    def _differ(self, sign: str, first: Any, second: Any) -> None:
+        if sign not in self.signs and not alike(first, second):
             self.signs.add(sign)
 
     def _share_randomness(self) -> None:
@@ -154,12 +160,14 @@ class _Run:
         self.steps += 1
         if not alike(first.state(), second.state()):
             self.signs.add("start")
-            if not (second.can_be_moved and first.move_to(second.simulator.snapshot())):
+            if not first.catch_up():
                 return
         self._share_randomness()
         is_pushed = index % 2 == 1 and bool(self.edges)
         if is_pushed:
             self._push_past(*self.edges[index // 2 % len(self.edges)])
+        elif self.steps > _PATIENCE:
+            self._scatter()
         for _ in range(length):
             if not self._step(is_pushed):
                 return
@@ -174,6 +182,16 @@ class _Run:
                 for law in scheduled:
                     snapshot[f"count.{law.clock}"][...] = share * law.period * len(law.numbers)
                 each.env.restore(snapshot)
+
+    def _scatter(self) -> None:
+        """Start from anywhere, since random actions may never come near a goal."""
+        simulator = self.second.simulator
+        space = simulator.observation_space
+        is_bounded = isinstance(space, Discrete) or (isinstance(space, Box) and space.is_bounded())
+        if simulator.invertible and is_bounded and space == self.first.simulator.observation_space:
+            observation = next(held_actions(space, self.random))
+            for each in self.both:
+                each.simulator.set_observation(observation)
 
     def _push_past(self, name: str, value: float) -> None:
         for each in self.both:
@@ -202,14 +220,14 @@ class _Run:
         self._share_randomness()
         if not alike(first.state(), second.state()):
             self.signs.add("wall")
-            return first.move_to(second.simulator.snapshot()) and not ends
+            return first.catch_up() and not ends
         self._differ("observation", followed[0], led[0])
         self._differ("episode length", followed[3], led[3])
         if followed[2] != led[2]:
             # A bonus for staying alive ends with the episode, so these rewards say nothing.
             self.signs.add("termination")
         else:
-            self._differ("reward", followed[1], led[1], _REWARD_TOLERANCE)
+            self._differ("reward", followed[1], led[1])
         return not ends
 
 
@@ -218,7 +236,7 @@ def _declared_signs(first: Subject, second: Subject) -> Iterator[str]:
     views = [
         {
             "observation space": (env.observation_space, env.engine.assembly.observation_names),
-            "action space": (env.action_space, env.engine.assembly.action_names),
+            "action space": (env.action_space, set(env.engine.assembly.action_names)),
             "reward weights": (env.reward_names, env.reward_weights.tolist()),
             "episode length": env.domain.max_episode_steps,
         }

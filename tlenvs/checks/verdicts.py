@@ -67,7 +67,7 @@ def check_domain(target: Target = None) -> None:
 
 
 def check_id(id: str) -> Report:
-    """Run every check that applies to one id. An env that raises an error fails the check `runs`."""
+    """Run every check that applies to one id. An env that raises fails the check `runs`."""
     entry = registry.entry(id)
     findings: list[Finding] = []
     with ExitStack() as stack, warnings.catch_warnings(action="ignore"):

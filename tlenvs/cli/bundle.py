@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import tlenvs
+from tlenvs.cli.options import Level, Settings, domain_arguments, printable
 from tlenvs.console import new_app
 
 if TYPE_CHECKING:
@@ -26,11 +27,6 @@ Force = Annotated[bool, typer.Option("--force", help="Replace a bundle that is a
 Home = Annotated[str | None, typer.Option(help="The id of the domain that the file was made in.")]
 Place = Annotated[
     str | None, typer.Option(help="The id to run in, through its mapping; by default the bundle's.")
-]
-Level = Annotated[str | None, typer.Option(help="The domain's level: easy, medium or hard.")]
-Settings = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="Another argument of the domain, in YAML."),
 ]
 Normalizer = Annotated[Path | None, typer.Option(help="An SB3 model's VecNormalize file.")]
 NoNormalizer = Annotated[
@@ -59,9 +55,7 @@ def info(
     provenance = facts.pop("provenance")
     for name, value in [*facts.items(), *provenance.items()]:
         if value is not None:
-            # A file's text must not reach the terminal as control codes.
-            line = f"{name.replace('_', ' '):<19} {value}"
-            typer.echo("".join(c if c.isprintable() else repr(c)[1:-1] for c in line))
+            typer.echo(printable(f"{name.replace('_', ' '):<19} {value}"))
 
 
 @app.command("import")
@@ -173,17 +167,7 @@ def _normalizer(path: Path | None, none: bool) -> dict[str, Any]:
 
 def _domain(env_id: str | None, level: str | None, settings: list[str] | None) -> Any:
     """A Domain, another Gymnasium id, or None."""
-    import yaml
-
-    arguments: dict[str, Any] = {} if level is None else {"level": level}
-    for setting in settings or ():
-        name, equals, text = setting.partition("=")
-        try:
-            arguments[name] = yaml.safe_load(text)
-        except yaml.YAMLError:
-            equals = ""
-        if not equals:
-            raise ValueError(f"cannot read --set {setting!r}; write it like scale=0.5")
+    arguments = domain_arguments(level, settings)
     if env_id is not None and env_id.removeprefix("tlenvs:").startswith("TL"):
         return tlenvs.domain(env_id.removeprefix("tlenvs:"), **arguments)
     if arguments:

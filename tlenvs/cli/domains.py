@@ -12,6 +12,7 @@ import tlenvs
 from tlenvs.catalogue.listing import listing, summary
 from tlenvs.cli.options import Level, Settings, domain_arguments, printable
 from tlenvs.console import new_app
+from tlenvs.plain import plain
 
 app = new_app("List, describe, render and check domains.")
 
@@ -156,8 +157,6 @@ def _register(file: Path | None) -> None:
 def _print(data: Any, lines: Iterable[str]) -> None:
     """The data as JSON if there is any, else the lines."""
     if data is not None:
-        # Strict JSON has no infinity, and an open end of a range is null in YAML too.
-        finite = json.loads(json.dumps(data), parse_constant=lambda _: None)
-        typer.echo(json.dumps(finite, indent=1))
+        typer.echo(json.dumps(plain(data), indent=1))
     else:
         typer.echo("\n".join(map(printable, lines)))

@@ -13,9 +13,9 @@ from gymnasium.utils.env_checker import check_env
 
 import tlenvs
 from tlenvs import registry
-from tlenvs.checks import check_domain
 from tlenvs.checks.driving import alike, held_actions
 from tlenvs.sim.engine import row_of
+from tlenvs.testing import check_domain
 
 needs_dm_control = pytest.mark.skipif(
     importlib.util.find_spec("dm_control") is None, reason="dm_control is not installed"
@@ -78,7 +78,7 @@ def test_it_is_a_sound_gymnasium_env(id):
 
 
 def assert_row_follows(id, env, actions):
-    """Row 1 of a batch equals the single env, also after a restore and a reset of that row alone."""
+    """Row 1 of a batch equals the single env, also after a restore and a reset of it alone."""
     batch = gym.make_vec(id, 2, threads=1, autoreset_mode="Disabled", **hardest(id))
 
     def assert_alike(rows, single):
