@@ -1,6 +1,6 @@
 """Speed and memory of the MuJoCo envs, beside Gymnasium, EnvPool and MuJoCo's own batch.
 
-    python benchmarks/envs.py [single] [batch] [families] [rows] [footprint] [--robots Ant Hopper]
+    python benchmarks/envs.py [single batch families rows wrapper footprint] [--robots Ant Hopper]
 
 Actions are random. The bare loop is `Batch.step` alone, on the very states that our env went
 through, so it pays for the same contacts and for no resets. Where rows draw their physics, it has
@@ -25,6 +25,7 @@ from timing import print_table, side_by_side
 
 import tlenvs
 from tlenvs import registry
+from tlenvs.wrappers import Shifted
 
 ROBOTS = [name for name, robot in registry.robots.items() if robot.get("original", "")[-2:] == "v5"]
 THREADS = 2
@@ -215,6 +216,15 @@ def rows(robots: list[str]) -> Iterator[list[Any]]:
             ]
 
 
+def wrapper(robots: list[str]) -> Iterator[list[Any]]:
+    yield ["Env", "µs a step", "Under `Shifted`, with drawn gravity and a delay"]
+    for robot in robots:
+        id, steps = f"{robot}-v5", steps_for(robot, 4)
+        shifted = Shifted(gym.make(id), {"gravity": {"scale": DRAWN}, "delay": {"steps": 1}})
+        jobs = {"plain": single_job(gym.make(id), steps), "shifted": single_job(shifted, steps)}
+        yield [id, *(f"{each / steps * 1e6:.1f}" for each in side_by_side(jobs, 9).values())]
+
+
 IMPORT = """
 import time, gymnasium
 start = time.perf_counter()
@@ -244,8 +254,8 @@ def footprint(robots: list[str]) -> Iterator[list[Any]]:
     yield ["4,096 HalfCheetahs with their own masses", f"{measured(MEMORY):.0f} MB"]
 
 
-TABLES = {table.__name__: table for table in (single, batch, families, rows, footprint)}
-ONE_ROBOT = ("families", "rows")
+TABLES = {table.__name__: table for table in (single, batch, families, rows, wrapper, footprint)}
+ONE_ROBOT = ("families", "rows", "wrapper")
 
 
 def main() -> None:

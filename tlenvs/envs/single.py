@@ -140,6 +140,10 @@ class DomainEnv(EngineFace, gym.Env[Any, Any]):
         if simulator is not None and name not in vars(self) and not hasattr(type(self), name):
             if name in simulator.parameters or name in vars(simulator.options):
                 raise AttributeError(f"setting {name} would change nothing; pass it to gym.make")
+            if name in getattr(simulator, "state_names", ()):
+                # In place, so that the state keeps its precision and the caller's array is safe.
+                getattr(simulator, name)[...] = value
+                return simulator.moved(...)
             if name in vars(simulator):
                 return setattr(simulator, name, value)
         return super().__setattr__(name, value)

@@ -259,7 +259,7 @@ def set_parameter(assembly: Assembly, name: str, value: Any) -> None:
         raise unknown("parameter", name, known)
     parameter = known[name]
     rule = Within(parameter.low, parameter.high, parameter.whole)
-    follows = parameter.part in ("T", "R")
+    follows = parameter.part[0] in "TR"
     if not np.ndim(parameter.default):
         live = assembly.live(name, rule(name, value), follows)
     elif isinstance(value, tuple) and len(value) == len(parameter.default):
@@ -267,6 +267,11 @@ def set_parameter(assembly: Assembly, name: str, value: Any) -> None:
     else:
         raise ValueError(f"{name} takes {len(parameter.default)} numbers, not {plain(value)!r}")
     assembly.stages.append(_Set(name, live))
+
+
+def _parts(name: str, value: Any) -> str:
+    words = value.split() if isinstance(value, str) else []
+    return " ".join(one_of(*PARTS)(name, word) for word in words or [value])
 
 
 def _as_given(name: str, value: Any) -> Any:
@@ -306,7 +311,7 @@ class Parameters(Shift):
             known = simulator.parameters[name]
             after = (vector_of(ANY) if isinstance(value, tuple) else ANY)(name, value)
             text = f"{name} from {show(known.default)} to {show(after)} {known.unit}"
-            found.append(Difference(known.part, self.family, text.strip()))
+            found += [Difference(part, self.family, text.strip()) for part in known.part.split()]
         return found
 
 
@@ -314,7 +319,7 @@ class Parameters(Shift):
 class Setup(Shift):
     """Other keyword arguments for the robot, such as a maze's walls, and the part they change.
 
-    Its plain form is `{"setup": {"changes": "T", **values}}`.
+    Its plain form is `{"setup": {"changes": "T", **values}}`. Several parts read "S T".
     """
 
     values: Any = field(default_factory=FrozenMap)
@@ -323,7 +328,7 @@ class Setup(Shift):
     family = "setup"
     part = "T"
     amounts = ()
-    rules: ClassVar[Mapping[str, Rule]] = {"values": table_of(_as_given), "changes": one_of(*PARTS)}
+    rules: ClassVar[Mapping[str, Rule]] = {"values": table_of(_as_given), "changes": _parts}
 
     @classmethod
     def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
@@ -346,4 +351,5 @@ class Setup(Shift):
         return "; ".join(f"{k} from {show(before.get(k))} to {show(v)}" for k, v in changes)
 
     def differences(self, simulator: Simulator) -> list[Difference]:
-        return [Difference(self.changes, self.family, self.sentence(simulator))]
+        text = self.sentence(simulator)
+        return [Difference(part, self.family, text) for part in self.changes.split()]

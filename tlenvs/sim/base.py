@@ -55,6 +55,7 @@ class Parameter:
     high: float = math.inf
     unit: str = ""
     part: str = "T"
+    """The part of the MDP that it changes, or several with spaces between."""
     whole: bool = False
 
 

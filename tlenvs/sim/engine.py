@@ -134,8 +134,7 @@ class Engine:
         if diverged is not False:
             # What a failed simulation returns is finite and meaningless.
             reward, features = _blank(reward, diverged), _blank(features, diverged)
-            info = {key: _blank(value, diverged) for key, value in info.items()}
-            truncated = truncated | diverged
+            info, truncated = _blank_all(info, diverged), truncated | diverged
         if self._finish:
             step = Step(reward, features, terminated, truncated, clock, info)
             for finish in self._finish:
@@ -145,13 +144,10 @@ class Engine:
         info["diverged"] = diverged
         if idle is not None:
             simulator.idle = simulator.streams.idle = None
-            info = {key: _blank(value, idle) for key, value in info.items()}
-            reward, terminated, truncated = (
-                _blank(each, idle) for each in (reward, terminated, truncated)
-            )
-            rows = idle.nonzero()[0]
+            reward, info = _blank(reward, idle), _blank_all(info, idle)
+            terminated, truncated = _blank(terminated, idle), _blank(truncated, idle)
             self.clock -= idle
-            self._restart(rows, {})
+            self._restart(idle.nonzero()[0], {})
             diverged = simulator.diverged
         observation = simulator.observe()
         for observe in self._observe:
@@ -162,7 +158,7 @@ class Engine:
                 _copy_rows(observation, self._observation, diverged)
             else:
                 observation = self._observation
-            info.update({k: _blank(v, diverged) for k, v in simulator.report().items()})
+            info.update(_blank_all(simulator.report(), diverged))
         else:
             info.update(simulator.report())
         self._observation = self._copy(observation)
@@ -325,6 +321,10 @@ def _copy_rows(target: Any, source: Any, rows: np.ndarray) -> None:
             _copy_rows(part, source[key], rows)
     else:
         target[rows] = source[rows]
+
+
+def _blank_all(info: Info, mask: Any) -> Info:
+    return {key: _blank(value, mask) for key, value in info.items()}
 
 
 def _blank(value: Any, mask: Any) -> Any:

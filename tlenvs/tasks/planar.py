@@ -91,9 +91,9 @@ class HalfCheetah(Runner):
     step_info: tuple[str, ...] = ("x_velocity", "reward_forward", "reward_ctrl")
 
     def outcome(self, action: Any) -> Outcome:
-        speed, effort = self.velocity(), sum_of_squares(action)
-        forward = self.options.forward_reward_weight * speed
-        cost = self.options.ctrl_cost_weight * effort
+        options = self.options
+        speed, effort = (self.q[0] - self._before) / self.dt, sum_of_squares(action)
+        forward, cost = options.forward_reward_weight * speed, options.ctrl_cost_weight * effort
         info = {"x_velocity": speed, "reward_forward": forward, "reward_ctrl": -cost}
         return forward - cost, self.stack(speed, effort), False, info
 
