@@ -43,7 +43,7 @@ def _link(entry: str, given: Any) -> Link:
         fields.get("offset", 0),
     )
     weights = {origin: 1} if isinstance(origin, str) else origin
-    factors = [scale, *weights.values()] if isinstance(weights, Mapping) else [None]
+    factors: list[Any] = [scale, *weights.values()] if isinstance(weights, Mapping) else [None]
     if not (all(is_number(x) and isfinite(x) for x in [*factors, offset]) and all(factors)):
         raise ValueError(
             f"the link for {entry} must be a source entry's name, or {{from: a name or weights by"

@@ -1,5 +1,6 @@
 """Linear maps between two domains' vectors of observations, or of actions."""
 
+from collections import defaultdict
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -88,10 +89,10 @@ def _basis(domain: Domain, kind: str) -> _Basis:
         matrix = np.linalg.inv(matrix) if kind == "actions" else matrix
         before = [mixtures.get(name, {name: 1.0}) for name in names]
         for name, row in zip(names, matrix, strict=True):
-            mixtures[name] = mixture = {}
+            mixture = mixtures[name] = defaultdict[str, float](float)
             for column in np.flatnonzero(row):
                 for quantity, share in before[column].items():
-                    mixture[quantity] = mixture.get(quantity, 0.0) + row[column] * share
+                    mixture[quantity] += row[column] * share
     entries = entry_names(domain, kind)
     if not mixtures:
         return _Basis(entries)

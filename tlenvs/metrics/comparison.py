@@ -229,16 +229,15 @@ def _difference(metric: str, label: str, transfer: np.ndarray, scratch: np.ndarr
     ends = bounds(gains, gains, len(transfer), len(scratch))
     # Summing in another order leaves dust, which must not turn a tie into a verdict.
     dust = 1e-12 * max(abs(ours.value), abs(theirs.value))
-    gain = (
-        0.0 if abs(part) <= dust else float(part) for part in (ours.value - theirs.value, *ends)
-    )
+    parts = [ours.value - theirs.value, float(ends[0]), float(ends[1])]
+    gain = (0.0 if abs(part) <= dust else part for part in parts)
     return Row(metric, label, ours, theirs, Estimate(*gain))
 
 
 def _ratio(above: np.ndarray, below: np.ndarray) -> Estimate | None:
     """The ratio of IQMs, or None if the denominator is not clearly positive."""
     denominator = estimate(below)
-    if (denominator.low if denominator.has_interval else below.min()) <= 0:
+    if (denominator.low if denominator.has_interval else float(below.min())) <= 0:
         return None
     numerators, denominators = resampled_iqm(above, arm=0), resampled_iqm(below, arm=1)
     undefined = denominators <= 0

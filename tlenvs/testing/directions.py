@@ -9,7 +9,17 @@ from gymnasium import spaces
 from tlenvs.mappings import Mapping
 from tlenvs.mappings.maps import Missing
 from tlenvs.mappings.sides import entry_names, space_of
-from tlenvs.testing.values import at_bounds, call, differing, entries, labels, show, some, unclipped
+from tlenvs.testing.values import (
+    at_bounds,
+    call,
+    differing,
+    entries,
+    labels,
+    leaves,
+    show,
+    some,
+    unclipped,
+)
 
 
 class Direction:
@@ -74,7 +84,7 @@ class Direction:
             mend = "Index the last axis, as in x[..., 0]."
             batch = _picked(rows, order)
             try:
-                got = _leaves(call(self.function, batch))
+                got = leaves(call(self.function, batch))
             except Exception as error:
                 return self._report(what, value, f"It raises {error!r}. {mend}")
             if any(leaf.shape[: order.ndim] != order.shape for leaf in got):
@@ -96,11 +106,9 @@ class Direction:
         wrong = self.mismatch(returned, value, returned=True)
         if wrong is None:
             return None
-        if (
-            at_bounds(self.function, value, self.space).any()
-            and entries(returned).size == entries(value).size
-        ):
-            # Still clipped, so any value with the same image is a fair way back.
+        is_clipped = at_bounds(self.function, value, self.space).any()
+        if is_clipped and entries(returned).size == entries(value).size:
+            # Any value with the same image is then a fair way back.
             again = entries(call(self.function, returned))
             if not differing(again, entries(there), self.tolerance).any():
                 return None
@@ -148,10 +156,3 @@ def _picked(rows: list[Any], order: np.ndarray) -> Any:
     if isinstance(rows[0], tuple):
         return tuple(_picked(list(parts), order) for parts in zip(*rows, strict=True))
     return np.stack(rows)[order]
-
-
-def _leaves(value: Any) -> list[np.ndarray]:
-    if isinstance(value, dict | tuple):
-        parts = value.values() if isinstance(value, dict) else value
-        return [leaf for part in parts for leaf in _leaves(part)]
-    return [np.asarray(value, dtype=float)]

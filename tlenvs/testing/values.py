@@ -15,10 +15,15 @@ _HALVINGS = 16
 
 def entries(value: Any) -> np.ndarray:
     """A value's numbers in one row, in the order of their names."""
+    return np.concatenate([leaf.ravel() for leaf in leaves(value)])
+
+
+def leaves(value: Any) -> list[np.ndarray]:
+    """The arrays in a value, which may nest dicts and tuples."""
     if isinstance(value, dict | tuple):
         parts = value.values() if isinstance(value, dict) else value
-        return np.concatenate([entries(part) for part in parts])
-    return np.array(value, dtype=float).ravel()
+        return [leaf for part in parts for leaf in leaves(part)]
+    return [np.asarray(value, dtype=float)]
 
 
 def call(function: Map, value: Any) -> Any:
@@ -61,10 +66,16 @@ def at_bounds(function: Map, value: Any, space: spaces.Space) -> np.ndarray:
     if isinstance(function, Chain):
         before = at_bounds(function.first, value, function.middle)
         return np.append(before, at_bounds(function.second, call(function.first, value), space))
+    return _touching(space, call(function, value))
+
+
+def _touching(space: spaces.Space, value: Any) -> np.ndarray:
+    if isinstance(space, spaces.Dict):
+        return np.concatenate([_touching(part, value[key]) for key, part in space.items()])
     if not isinstance(space, spaces.Box):
         return np.zeros(0, bool)
-    result = np.asarray(call(function, value)).astype(space.dtype)
-    return ((result <= space.low) | (result >= space.high)).ravel()
+    array = np.asarray(value).astype(space.dtype)
+    return ((array <= space.low) | (array >= space.high)).ravel()
 
 
 def unclipped(function: Map, value: Any, origin: spaces.Space, space: spaces.Space) -> Any:
