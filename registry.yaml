@@ -353,6 +353,7 @@ robots:
     task: small.cartpole.CartPole
     original: CartPole-v1
     steps: 500
+    returns: {source: {random: 22.4}}
     families: &cart_pole
       bounds:
         easy: {x: [-1.2, 1.2], pitch: [-0.17, 0.17]}
@@ -392,6 +393,7 @@ robots:
     task: small.cartpole.CartPole
     options: {continuous: true}
     steps: 500
+    returns: {source: {random: 27.9}}
     families:
       <<: *cart_pole
       torque: {easy: 0.6, medium: 0.35, hard: 0.15}
@@ -399,6 +401,7 @@ robots:
     task: small.pendulum.Pendulum
     original: Pendulum-v1
     steps: 200
+    returns: {source: {random: -1230}}
     families:
       bounds:
         mode: wall
@@ -437,6 +440,7 @@ robots:
     task: small.mountain_car.MountainCar
     original: MountainCar-v0
     steps: 200
+    returns: {source: {random: -200}}
     families: &mountain_car
       bounds: {mode: wall, easy: {x: [-1.1, 0.6]}, medium: {x: [-1.0, 0.6]}, hard: {x: [-0.9, 0.6]}}
       noise: {easy: 0.002, medium: 0.01, hard: 0.03}
@@ -466,6 +470,7 @@ robots:
     task: small.mountain_car.MountainCarContinuous
     original: MountainCarContinuous-v0
     steps: 999
+    returns: {source: {random: -33}}
     families:
       <<: *mountain_car
       torque: {easy: 0.75, medium: 0.5, hard: 0.25}
@@ -473,6 +478,7 @@ robots:
   MountainCar3D:
     task: small.mountain_car.MountainCar3D
     steps: 1000
+    returns: {source: {random: -1000}}
     families:
       <<: *mountain_car
       rewired: {easy: {order: [0, 2, 1, 3, 4]}, medium: {order: [0, 3, 4, 1, 2]}, hard: {order: [4, 0, 3, 2, 1]}}
@@ -482,12 +488,13 @@ robots:
     task: small.acrobot.Acrobot
     original: Acrobot-v1
     steps: 500
+    returns: {source: {random: -499}}
     families:
       bounds:
         mode: wall
-        easy: {limits: {shoulder: [-2.4, 2.4], elbow: [-2.4, 2.4]}}
-        medium: {limits: {shoulder: [-2.4, 2.4], elbow: [-1.6, 1.6]}}
-        hard: {limits: {shoulder: [-2.4, 2.4], elbow: [-1, 1]}}
+        easy: {limits: {shoulder: [-2.2, 2.2]}}
+        medium: {limits: {shoulder: [-2.2, 2.2], elbow: [-3, 3]}}
+        hard: {limits: {shoulder: [-1.9, 1.9], elbow: [-2.7, 2.7]}}
       noise: {easy: 0.05, medium: 0.2, hard: 0.6}
       sensors: {easy: {pad: 4}, medium: {permute: 1}, hard: {pad: 4, permute: 2, drop: ["*.vel"]}}
       rotated: {easy: 15, medium: 45, hard: 120}
@@ -516,8 +523,8 @@ robots:
   Rooms:
     task: small.rooms.Rooms
     steps: 100
+    returns: {source: {random: -14.8, expert: 0.199}}
     families: &rooms
-      crippled: {easy: [left], medium: [up], hard: [left, up]}
       rewired: &moves {easy: {order: [2, 1, 0, 3]}, medium: {order: [2, 3, 0, 1]}, hard: {order: [1, 3, 0, 2]}}
       delay: {easy: 1, medium: 2, hard: 4}
       reward:
@@ -534,6 +541,7 @@ robots:
     task: small.rooms.Rooms
     options: {observation: beacons}
     steps: 100
+    returns: {source: {random: -14.8, expert: 0.199}}
     families:
       <<: *rooms
       noise: {entries: ["beacon.*"], easy: 0.01, medium: 0.05, hard: 0.15}
@@ -542,6 +550,7 @@ robots:
     task: small.rooms.Rooms
     options: {observation: pixels}
     steps: 100
+    returns: {source: {random: -14.8, expert: 0.199}}
     families:
       <<: *rooms
       noise: {easy: 5, medium: 20, hard: 60}
@@ -554,6 +563,7 @@ robots:
   Grid:
     task: small.rooms.Grid
     steps: 1000
+    returns: {source: {random: 0.221, expert: 1}}
     families:
       bounds: {shift: setup, changes: S R T, easy: {size: 10}, medium: {size: 25}, hard: {size: 40}}
       mirrored: {shift: setup, changes: S A R T, mirrored: true, easy: {size: 10}, medium: {size: 20}, hard: {size: 30}}
@@ -570,6 +580,7 @@ robots:
   Objects:
     task: small.objects.Objects
     steps: 200
+    returns: {source: {random: 0.0612}}
     families:
       noise: {easy: 0.05, medium: 0.15, hard: 0.4}
       sensors: {easy: {pad: 4}, medium: {permute: 1}, hard: {drop: ["*.taken"]}}
@@ -590,6 +601,7 @@ robots:
   OrderedObjects:
     task: small.objects.OrderedObjects
     steps: 100
+    returns: {source: {random: 0.0145}}
     families:
       sketch: {shift: setup, changes: T, easy: {sketch: ba}, medium: {sketch: bca}, hard: {sketch: cabc}}
       rewired: *moves
@@ -598,6 +610,7 @@ robots:
   Lock:
     task: small.choices.Lock
     steps: 1000
+    returns: {source: {random: 0, expert: 1}}
     families:
       bounds: {shift: setup, changes: S, easy: {length: 10}, medium: {length: 25}, hard: {length: 40}}
       code: {shift: parameters, easy: {changed: 2}, medium: {changed: 6}, hard: {changed: 18}}
@@ -607,6 +620,7 @@ robots:
   Trip:
     task: small.choices.Trip
     steps: 10
+    returns: {source: {random: 0.557, expert: 1}}
     families:
       reward:
         easy: {weights: {coffee: 0.9659, food: 0.2588}}
@@ -616,6 +630,7 @@ robots:
   Bandit:
     task: small.choices.Bandit
     steps: 10
+    returns: {source: {random: 0.252, expert: 0.714}}
     families:
       noise: {easy: 0.1, medium: 0.3, hard: 0.8}
       sensors: {easy: {pad: 4}, medium: {permute: 1}, hard: {pad: 4, permute: 2, drop: [context0, context1]}}
@@ -630,6 +645,7 @@ robots:
   Reach:
     task: small.reach.Reach
     steps: 50
+    returns: {source: {random: 0, expert: 1}}
     families:
       bounds:
         mode: wall
@@ -649,7 +665,6 @@ robots:
         hard: {variant: goal, goal: [0.7, -0.7]}
         variants:
           sparse: {distance: [0.8, 0.4, 0.2]}
-          delayed: {every: [5, 20, 50]}
       gear: {easy: 0.8, medium: 0.6, hard: 0.4}
       wind: {easy: 0.15, medium: 0.35, hard: 0.6}
       drift: {shift: parameters, easy: {drift: 0.02}, medium: {drift: 0.05}, hard: {drift: 0.1}}
@@ -658,6 +673,7 @@ robots:
   Reacher2Link:
     task: small.reacher.Reacher2Link
     steps: 50
+    returns: {source: {random: -2.58, expert: 46}}
     families: &link_reacher
       joints: {easy: 0.7, medium: 0.5, hard: 0.3}
       noise: {easy: 0.01, medium: 0.03, hard: 0.1}
@@ -679,24 +695,30 @@ robots:
   Reacher3Link:
     task: small.reacher.Reacher3Link
     steps: 50
+    returns: {source: {random: -0.681, expert: 47.5}}
     families:
       <<: *link_reacher
       crippled: {easy: [joint2], medium: [joint1], hard: [joint0]}
   Reacher4Link:
     task: small.reacher.Reacher4Link
     steps: 50
+    returns: {source: {random: 0.463, expert: 48.2}}
     families:
       <<: *link_reacher
       crippled: {easy: [joint3], medium: [joint1, joint3], hard: [joint0, joint2]}
   Puddles:
     task: small.puddles.Puddles
     steps: 50
+    returns: {source: {random: -127}}
     families:
       noise: {easy: 0.1, medium: 0.4, hard: 1}
       sensors: {easy: {pad: 4}, medium: {permute: [1, 0]}, hard: {pad: 4, permute: 2}}
       rewired: *moves
       delay: {easy: 1, medium: 2, hard: 4}
-      reward: {easy: {weights: {wet: -50}}, medium: {weights: {wet: -10}}, hard: {weights: {wet: 0}}}
+      reward:
+        easy: {variant: goal, goal: [10, 7]}
+        medium: {variant: goal, goal: [7, 10]}
+        hard: {variant: goal, goal: [4, 10]}
       layout:
         shift: parameters
         easy: {puddles: [1, 9, 2, 8, 6, 6, 7, 4]}
@@ -710,6 +732,7 @@ robots:
   LinearSystem:
     task: small.linear.LinearSystem
     steps: 50
+    returns: {source: {random: -4110, expert: -11.6}}
     families:
       bounds: {mode: wall, easy: {x: [-5, 5]}, medium: {x: [-2.5, 2.5]}, hard: {x: [-1.2, 1.2]}}
       noise: {easy: 0.02, medium: 0.1, hard: 0.3}

@@ -16,6 +16,8 @@ from tlenvs.sim.engine import Engine
 
 _MOST_OBSERVED_NUMBERS = 2**23
 _MOST_DENSE_ENTRIES = 2**27
+_AIMS = {"goal": 1, "sparse": 1, "alive": 1, "dist": -1}
+"""Reward terms whose weights, if of these signs, leave reaching the goal the thing to do."""
 _PROBE = 2.0**-20
 """An action so small that no limit clips it."""
 
@@ -112,7 +114,17 @@ def _steerable(engine: Engine) -> bool:
     assembly = engine.assembly
     is_late = any(stage.state and type(stage).act is not Stage.act for stage in assembly.stages)
     has_all = len(assembly.action_names) == len(engine.simulator.action_names)
-    return inverse.is_settable(assembly) and has_all and not (is_late or assembly.variables)
+    is_known = inverse.is_settable(assembly) and has_all and not (is_late or assembly.variables)
+    return is_known and _keeps_aim(engine)
+
+
+def _keeps_aim(engine: Engine) -> bool:
+    """Whether the reward is the task's own, or another way to ask for its goal."""
+    own, weights = engine.simulator.reward_terms, engine.reward_weights
+    return all(
+        weight == own.get(name, 0) or (name in _AIMS and weight * _AIMS[name] >= 0)
+        for name, weight in zip(engine.assembly.reward_names, weights, strict=True)
+    )
 
 
 def _applied(engine: Engine, action: Any) -> Any:

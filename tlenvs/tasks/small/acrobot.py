@@ -67,6 +67,7 @@ class Acrobot(SmallTask):
         self._inertias = p.mass1 * square1, p.mass2 * square2
         self._spans = p.mass1 * square1 / 4, square1 + square2 / 4, square2 / 4
         self._lever = p.length1 * centre2
+        self._coupling = p.mass2 * self._lever
         self._weights = (
             (p.mass1 * centre1 + p.mass2 * p.length1) * p.gravity,
             p.mass2 * centre2 * p.gravity,
@@ -93,7 +94,7 @@ class Acrobot(SmallTask):
         reach, sin = lever * ops.cos(q2), ops.sin(q2)
         d1 = upper + mass2 * (both + 2 * reach) + inertia1 + inertia2
         d2 = mass2 * (lower + reach) + inertia2
-        coupling = mass2 * lever
+        coupling = self._coupling
         phi2 = self._weights[1] * ops.cos(q1 + q2 - _QUARTER_TURN)
         phi1 = -coupling * ops.power(w2, 2) * sin - 2 * coupling * w2 * w1 * sin
         phi1 = phi1 + self._weights[0] * ops.cos(q1 - _QUARTER_TURN) + phi2
@@ -124,19 +125,19 @@ class Acrobot(SmallTask):
 
     def _wrapped(self, angle: Any) -> Any:
         ops = self.ops
-        while ops.any(outside := abs(angle) > math.pi):
-            turn = ops.where(angle > 0, math.tau, -math.tau)
+        while ops.any((size := abs(angle)) > math.pi):
             # A turn at a time rounds as Gymnasium does, but would never end for a huge angle.
-            nearer = ops.where(abs(angle) > 100, angle % math.tau, angle - turn)
-            angle = ops.where(outside, nearer, angle)
+            if ops.any(size > 100):
+                angle = ops.where(size > 100, angle % math.tau, angle)
+            angle = angle - math.tau * (angle > math.pi) + math.tau * (angle < -math.pi)
         return angle
 
     def outcome(self, action: Any) -> Outcome:
         ops = self.ops
         q1, q2, _, _ = ops.columns(self.state)
-        cos1 = ops.cos(q1)
-        self.store(cos1, ops.sin(q1), ops.cos(q2), ops.sin(q2), into=self.directions)
-        height = -self.p.length1 * cos1 - self.p.length2 * ops.cos(q2 + q1)
+        cos1, sin1, cos2, sin2 = ops.cos(q1), ops.sin(q1), ops.cos(q2), ops.sin(q2)
+        self.store(cos1, sin1, cos2, sin2, into=self.directions)
+        height = self.p.length2 * (sin1 * sin2 - cos1 * cos2) - self.p.length1 * cos1
         arrived = height > self._goal
         return arrived - 1.0, self.stack(1.0 - arrived, height), arrived, {}
 

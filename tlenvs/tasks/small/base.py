@@ -67,6 +67,10 @@ class SmallTask(ArraySimulator):
             return draws
         return draws + (draws - (low + high) / 2) * (spread - 1)
 
+    def action_limits(self, *nominal: float) -> Any:
+        """Each actuator's limit under the `torque` shift, rounded as in the action space."""
+        return self.ops.columns(np.float32(self.p.torque * np.array(nominal)).astype(float))
+
     def draw_if(self, amount: Any, draw: Callable[..., Any], *arguments: Any) -> Any:
         """`draw(*arguments)`, or None if `amount` is zero. Rows where it is keep their streams."""
         if not isinstance(amount, np.ndarray):
@@ -116,6 +120,8 @@ def symmetric_box(*high: float, dtype: Any = np.float32) -> Box:
 
 def start_range(options: Mapping[str, Any], low: float, high: float) -> tuple[float, float]:
     """The `low` and `high` of Gymnasium's reset options, or the usual ones."""
+    if not options:
+        return low, high
     low, high = number_in(options, "low", low), number_in(options, "high", high)
     if low > high:
         raise ValueError(f"the reset option low ({low}) must not exceed high ({high})")

@@ -65,7 +65,7 @@ class CartPole(SmallTask):
         self._mass, self._moment = p.masspole + p.masscart, p.masspole * p.length
         self._wind = self.ops.columns(p.wind)[0] if p.wind.any() else None
         self._is_damped = np.any(p.damping)
-        self._limit = self.ops.columns(np.atleast_1d(p.torque))[0]
+        self._limit = self.action_limits(1)[0]
 
     def reset(self, rows: Rows, options: Mapping[str, Any]) -> None:
         self.state[rows] = self.draw_start(*start_range(options, -0.05, 0.05), 4, rows)

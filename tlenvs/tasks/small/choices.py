@@ -60,11 +60,13 @@ class Lock(FiniteTask):
     def reset(self, rows: Rows, options: Mapping[str, Any]) -> None:
         self.state[rows] = self.at("start", rows)
 
-    def transition(self, state: Any, action: Any) -> tuple[Any, Any, Any]:
+    def following(self, state: Any, action: Any) -> Any:
         digit = self.look_up(self._digits, state) ^ (state >= self._first_changed)
-        right = (action == digit) & (state < self.length)
-        event = 1 * right + (right & (state == self.length - 1))
-        return state + right, event, event != 1
+        return state + ((action == digit) & (state < self.length))
+
+    def judge(self, state: Any, action: Any, following: Any) -> tuple[Any, Any]:
+        event = (following - state) * (1 + (following == self.length))
+        return event, event != 1
 
     def draw(self, state: Any, values: Mapping[str, Any]) -> Canvas:
         canvas = Canvas((-1, -self.length / 8 - 1), (self.length, self.length / 8 + 1))
@@ -101,10 +103,12 @@ class Trip(FiniteTask):
     def reset(self, rows: Rows, options: Mapping[str, Any]) -> None:
         self.state[rows] = 0
 
-    def transition(self, state: Any, action: Any) -> tuple[Any, Any, Any]:
+    def following(self, state: Any, action: Any) -> Any:
+        return 1 + self.judge(state, action, None)[1]
+
+    def judge(self, state: Any, action: Any, following: Any) -> tuple[Any, Any]:
         event = self.look_up(self._events, state * len(self.action_names) + action)
-        ended = event != self._journey
-        return 1 + ended, event, ended
+        return event, event != self._journey
 
     def draw(self, state: Any, values: Mapping[str, Any]) -> Canvas:
         canvas = Canvas((-0.2, -0.2), (1.2, 1.2))

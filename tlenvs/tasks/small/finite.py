@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from tlenvs.sim.base import Outcome, Parameter
+from tlenvs.sim.base import Outcome, Parameter, Snapshot
 from tlenvs.tasks.small.base import SmallTask
 
 
@@ -38,8 +38,12 @@ class FiniteTask(SmallTask):
         self._rewards = self._features @ np.array(list(terms.values()), float)
 
     @abstractmethod
-    def transition(self, state: Any, action: Any) -> tuple[Any, Any, Any]:
-        """The next state, the event and whether it terminates, for numbers or arrays alike."""
+    def following(self, state: Any, action: Any) -> Any:
+        """The next state, for numbers or arrays alike."""
+
+    @abstractmethod
+    def judge(self, state: Any, action: Any, following: Any) -> tuple[Any, Any]:
+        """The event that such a step is, and whether it terminates."""
 
     @staticmethod
     def look_up(table: np.ndarray, index: Any) -> Any:
@@ -58,13 +62,15 @@ class FiniteTask(SmallTask):
             draw, count = ops.value(draw), len(self.action_names)
             other = ops.value(np.int64(draw * count / (slip + (slip == 0))))
             action = ops.where(draw < slip, other % count, action)
-        self.state[...], self._event, self._ended = self.transition(ops.value(self.state), action)
+        self._attempt = ops.value(self.state) + 0, action
+        self.state[...] = self.following(*self._attempt)
 
     def outcome(self, action: Any) -> Outcome:
-        features = self._features.take(self._event, 0)
+        event, ended = self.judge(*self._attempt, self.ops.value(self.state))
+        features = self._features.take(event, 0)
         if features.ndim == len(self.shape):
             features = features[None]
-        return self._rewards[self._event], features, self._ended, {}
+        return self.look_up(self._rewards, event), features, ended, {}
 
     def observe(self) -> Any:
         return self.observation_of(self.state)
@@ -79,6 +85,10 @@ class FiniteTask(SmallTask):
             raise ValueError(f"an observation must be a whole number below {self.state_count}")
         return states
 
+    def snapshot(self) -> Snapshot:
+        # Empty, but its shape keeps the snapshot out of a world whose states count differently.
+        return super().snapshot() | {"extent": np.zeros((0, self.state_count))}
+
     def outcomes(self) -> dict[str, Any]:
         """Every outcome of a single env, each as [states, actions, outcomes].
 
@@ -86,7 +96,8 @@ class FiniteTask(SmallTask):
         """
         count, slip = len(self.action_names), self.p.slip
         states, actions = np.indices((self.state_count, count))
-        following, event, ended = np.broadcast_arrays(*self.transition(states, actions))
+        following = self.following(states, actions)
+        event, ended = np.broadcast_arrays(*self.judge(states, actions, following))
         probabilities = (1 - slip) * np.eye(count) + slip / count if slip else np.ones((count, 1))
         shape = (self.state_count, *probabilities.shape)
 

@@ -42,7 +42,7 @@ class LinearSystem(SmallTask):
         self.coordinates = {"x": self.coordinate(0, 1, observed_as="x.pos")}
 
     def derive(self) -> None:
-        self._limit = _STRONGEST * self.ops.columns(np.atleast_1d(self.p.torque))[0]
+        self._limit = self.action_limits(_STRONGEST)[0]
         self._wind = self.ops.columns(self.p.wind)[0] if self.p.wind.any() else None
         self._regulator: np.ndarray | None = None
 
@@ -76,7 +76,7 @@ class LinearSystem(SmallTask):
         return -(position + velocity + _EFFORT_COST * effort), self.stack(*self._squares), False, {}
 
     def best_action(self, observation: np.ndarray) -> np.ndarray:
-        """The linear-quadratic regulator of the unshifted reward, with the wind cancelled."""
+        """The linear-quadratic regulator, with the wind cancelled."""
         if self._regulator is None:
             from scipy.linalg import solve_discrete_are
 

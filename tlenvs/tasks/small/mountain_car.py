@@ -124,7 +124,7 @@ class MountainCarContinuous(MountainCar):
 
     def derive(self) -> None:
         super().derive()
-        self._limit = self.ops.single(self.ops.columns(np.atleast_1d(self.p.torque))[0])
+        self._limit = self.action_limits(1)[0]
         self._single_engine = self.ops.single(self._engine)
 
     def reset(self, rows: Rows, options: Mapping[str, Any]) -> None:
@@ -134,6 +134,8 @@ class MountainCarContinuous(MountainCar):
     def advance(self, action: Any) -> None:
         ops = self.ops
         single, stepped = ops.single, ops.value(self.stepped)
+        if stepped is not True and np.count_nonzero(stepped) == self.stepped.size:
+            stepped = True
         position, speed = ops.columns(self.state)
         asked = ops.columns(action.astype(float))[0]
         throttle = ops.clip(asked, -self._limit, self._limit)
@@ -147,7 +149,7 @@ class MountainCarContinuous(MountainCar):
             coarse = single(single(throttle * self._single_engine) - single(slope))
             push, narrow = ops.where(throttle == asked, coarse, push), stepped
         else:
-            narrow = stepped & (throttle != asked)
+            narrow = (throttle != asked) & stepped
         speed = self._round(speed + self._round(push, narrow), narrow)
         if ops.any(too_fast := abs(speed) > _FASTEST):
             narrow = narrow | (stepped & too_fast)
@@ -159,13 +161,16 @@ class MountainCarContinuous(MountainCar):
         self._narrow, self._effort = narrow, ops.power(asked, 2)
 
     def _round(self, value: Any, chosen: Any) -> Any:
+        if chosen is True:
+            return self.ops.single(value)
         return self.ops.where(chosen, self.ops.single(value), value)
 
     def outcome(self, action: Any) -> Outcome:
+        single = self.ops.single
         position, speed = self.ops.columns(self.state)
         gap = self._round(self._goal[0], self._narrow) - position
         arrived = (gap <= 0) & (speed >= self.options.goal_velocity)
-        self.state[...] = self.state.astype(np.float32)
+        self.store(single(position), single(speed))
         self.stepped[...] = True
         reward = 100.0 * arrived - self._effort * 0.1
         return reward, self.stack(arrived, self._effort, abs(gap)), arrived, {}

@@ -97,14 +97,21 @@ class Objects(FiniteTask):
         cell = self.look_up(self._following, (state - taken * _CELLS) * len(MOVES) + action)
         return cell, taken, self.look_up(self._bit_at, cell) & ~taken
 
-    def transition(self, state: Any, action: Any) -> tuple[Any, Any, Any]:
+    def following(self, state: Any, action: Any) -> Any:
         cell, taken, found = self._move(state, action)
-        arrived = cell == self.goal
-        event = self.look_up(self._event_at, cell) * (found > 0) + _GOAL_EVENT * arrived
         following = cell + _CELLS * (taken | found)
         if self.options.respawn:
-            return following + arrived * (int(self._starts[0]) - following), event, False
-        return following, event, arrived
+            return following + (cell == self.goal) * (int(self._starts[0]) - following)
+        return following
+
+    def judge(self, state: Any, action: Any, following: Any) -> tuple[Any, Any]:
+        taken = following // _CELLS
+        cell = following - taken * _CELLS
+        event = self.look_up(self._event_at, cell) * (taken != state // _CELLS)
+        if self.options.respawn:
+            return event + _GOAL_EVENT * (self._move(state, action)[0] == self.goal), False
+        arrived = cell == self.goal
+        return event + _GOAL_EVENT * arrived, arrived
 
     def observation_of(self, state: Any) -> Any:
         if self.options.observation == "index":
@@ -116,11 +123,11 @@ class Objects(FiniteTask):
 
     def set_observation(self, observation: Any) -> None:
         if self.options.observation == "index":
-            return super().set_observation(observation)
+            super().set_observation(observation)
+            return
         row, column, bits = np.split(observation, [_SIDE, 2 * _SIDE], -1)
         taken = (bits > 0.5) @ self._bit_at[self.objects]
         self.state[...] = row.argmax(-1) * _SIDE + column.argmax(-1) + _CELLS * taken
-        return None
 
     def draw(self, state: Any, values: Mapping[str, Any]) -> Canvas:
         taken, cell = divmod(state, _CELLS)
@@ -156,10 +163,13 @@ class OrderedObjects(Objects):
         self._wanted[: len(sketch)] = [1 + list(_PLACES).index(name) for name in sketch]
         self.set_events({"advance": 0.0, "done": 1.0}, [(0, 0), (1, 0), (1, 1)])
 
-    def transition(self, state: Any, action: Any) -> tuple[Any, Any, Any]:
+    def following(self, state: Any, action: Any) -> Any:
         cell, taken, found = self._move(state, action)
-        progress = self.look_up(self._progress, taken)
-        is_next = self.look_up(self._event_at, cell) == self.look_up(self._wanted, progress)
-        advanced = is_next & (found > 0)
-        done = advanced & (progress + 1 == len(self.sketch))
-        return cell + _CELLS * (taken | found * advanced), 1 * advanced + done, done
+        wanted = self.look_up(self._wanted, self.look_up(self._progress, taken))
+        return cell + _CELLS * (taken | found * (self.look_up(self._event_at, cell) == wanted))
+
+    def judge(self, state: Any, action: Any, following: Any) -> tuple[Any, Any]:
+        taken = following // _CELLS
+        advanced = taken != state // _CELLS
+        done = advanced & (self.look_up(self._progress, taken) == len(self.sketch))
+        return 1 * advanced + done, done

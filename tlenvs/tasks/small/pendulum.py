@@ -59,7 +59,7 @@ class Pendulum(SmallTask):
         self._kept = np.exp(-mobility * p.damping * self.dt) if np.any(p.damping) else None
         self._wind = mobility * p.l / 2 * columns(p.wind)[0] if p.wind.any() else None
         self._goal = columns(p.goal)[0] if p.goal.any() else None
-        self._limit = self.ops.single(_STRONGEST * columns(np.atleast_1d(p.torque))[0])
+        self._limit = self.action_limits(_STRONGEST)[0]
 
     def reset(self, rows: Rows, options: Mapping[str, Any]) -> None:
         high = np.array([number_in(options, "x_init", math.pi), number_in(options, "y_init", 1.0)])

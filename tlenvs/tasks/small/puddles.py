@@ -26,7 +26,7 @@ class Puddles(SmallTask):
     """
 
     parameters: ClassVar[dict[str, Parameter]] = {
-        "puddles": Parameter((1.0, 10.0, 1.0, 8.0, 6.0, 6.0, 6.0, 4.0), -100, 100, "m"),
+        "puddles": Parameter((1.0, 10.0, 1.0, 8.0, 6.0, 6.0, 6.0, 4.0), -100, 100, "m", "T R"),
         "stride": Parameter(1.0, 0, 10, "m"),
         "slowdown": Parameter(5.0, 0, 1e3),
         "drift": Parameter(0.2, 0, 10, "m"),
@@ -41,7 +41,7 @@ class Puddles(SmallTask):
     def __init__(self, shape: tuple[int, ...] = (), threads: int = 1, **options: Any) -> None:
         super().__init__(shape, threads, **options)
         self.state = self.zeros(2)
-        self.observation_space = vector_box([0, 0], [_SIDE, _SIDE])
+        self.observation_space = vector_box([0, 0], [_SIDE, _SIDE], np.float64)
         self.observation_names = ("x.pos", "y.pos")
         self.action_space, self.action_names = Discrete(4), tuple(_DIRECTIONS)
         self._directions = np.array(list(_DIRECTIONS.values()), float)

@@ -66,7 +66,7 @@ class Reach(SmallTask):
 
     def derive(self) -> None:
         p, columns = self.p, self.ops.columns
-        self._limits = columns(p.torque * np.ones(2))
+        self._limits = self.action_limits(1, 1)
         self._wind = columns(p.wind) if p.wind.any() else None
         if not self.options.random_goal:
             self.target[...] = p.goal
@@ -118,6 +118,10 @@ class Reach(SmallTask):
             own = np.concatenate((position, self.clutter), -1)
             return {"achieved_goal": position, "desired_goal": goal, "observation": own}
         return np.concatenate((position, *[goal] * options.random_goal, self.clutter), -1)
+
+    def state_vector(self) -> np.ndarray:
+        """The position and any random goal, without the distractors."""
+        return np.concatenate([self.state, *[self.target] * self.options.random_goal], -1)
 
     def _parts(self, observation: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The position, the goal and the distractors."""

@@ -54,8 +54,8 @@ class LinkReacher(SmallTask):
     def __init__(self, shape: tuple[int, ...] = (), threads: int = 1, **options: Any) -> None:
         super().__init__(shape, threads, **options)
         links = self.links
-        self.state, self.target, self._tip = self.zeros(links), self.zeros(2), self.zeros(2)
-        self.state_names = ("state", *["target"] * self.options.random_goal)
+        self.state, self.target, self.tip = self.zeros(links), self.zeros(2), self.zeros(2)
+        self.state_names = ("state", "tip", *["target"] * self.options.random_goal)
         joints = tuple(f"joint{index}" for index in range(links))
         self.agent_entries = tuple(f"{joint}.pos" for joint in joints)
         self.observation_names = self.agent_entries + self.task_entries
@@ -80,7 +80,7 @@ class LinkReacher(SmallTask):
             [getattr(p, f"{name}{index}") for index in range(self.links)]
             for name in ("length", "speed", "range")
         )
-        self._limits = self.ops.columns(p.torque * np.ones(self.links))
+        self._limits = self.action_limits(*[1] * self.links)
         if not self.options.random_goal:
             self.target[...] = p.goal
         elif np.any(p.goal != self.parameters["goal"].default):
@@ -106,7 +106,7 @@ class LinkReacher(SmallTask):
         for angle, length in zip(ops.columns(self.state), self._lengths, strict=True):
             heading = heading + angle
             x, y = x + length * ops.cos(heading), y + length * ops.sin(heading)
-        self.store(x, y, into=self._tip)
+        self.store(x, y, into=self.tip)
 
     def advance(self, action: Any) -> None:
         ops = self.ops
@@ -119,11 +119,14 @@ class LinkReacher(SmallTask):
             effort = effort + velocity * velocity
         self._effort = effort
         self.store(*angles)
+        self._locate_tip()
+
+    def moved(self, rows: Rows) -> None:
+        self._locate_tip()
 
     def outcome(self, action: Any) -> Outcome:
         ops = self.ops
-        self._locate_tip()
-        x, y = ops.columns(self._tip)
+        x, y = ops.columns(self.tip)
 
         def distance(to_x: Any, to_y: Any) -> Any:
             across, up = x - to_x, y - to_y
@@ -134,16 +137,12 @@ class LinkReacher(SmallTask):
         return 1 - 4 * gap, self.stack(1.0, gap, self._effort, *others), False, {}
 
     def observe(self) -> Any:
-        return np.concatenate((self.state, self._tip, self.target), -1).astype("f4", order="C")
+        return np.concatenate((self.state, self.tip, self.target), -1).astype("f4", order="C")
 
     def set_observation(self, observation: Any) -> None:
         self.state[...] = observation[..., : self.links]
         if self.options.random_goal:
             self.target[...] = observation[..., -2:]
-        self._locate_tip()
-
-    def restore(self, snapshot: dict[str, np.ndarray]) -> None:
-        super().restore(snapshot)
         self._locate_tip()
 
     def best_action(self, observation: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from tlenvs.sim.streams import Rows
 from tlenvs.tasks.small.canvas import GOAL, Canvas
 from tlenvs.tasks.small.finite import FiniteTask
 from tlenvs.tasks.small.layouts import (
+    LAYOUTS,
     LONGEST_SIDE,
     MOVES,
     cell_of,
@@ -39,8 +40,8 @@ class GridWorld(FiniteTask):
     objective = ("goal",)
     goal: Any
 
-    def lay_out(self, walls: np.ndarray, step: float, wall: float) -> None:
-        """Build the world, with these rewards for an ordinary step and for meeting a wall."""
+    def lay_out(self, walls: np.ndarray, barred: np.ndarray, step: float, wall: float) -> None:
+        """Build the world. No random start is in a `barred` cell. `step` and `wall` are rewards."""
         options = self.options
         if options.observation not in VIEWS:
             raise unknown("observation", options.observation, VIEWS)
@@ -48,9 +49,9 @@ class GridWorld(FiniteTask):
         self.exits = cells_of("exits", options.exits, walls)
         if len(set(self.exits.tolist())) < len(self.exits):
             raise ValueError("exits lists a cell twice; give each once")
-        anywhere = options.start is None
-        floor = np.flatnonzero(~walls)
-        starts = floor if anywhere else cells_of("start", options.start, walls)
+        starts = np.flatnonzero(~barred)
+        if options.start is not None:
+            starts = cells_of("start", options.start, walls)
         self._starts = np.setdiff1d(starts, self.exits)
         self._place_in_starts = np.full(walls.size, walls.size)
         self._place_in_starts[self._starts] = np.arange(len(self._starts))
@@ -58,10 +59,8 @@ class GridWorld(FiniteTask):
         order = [0, 3, 2, 1] if options.mirrored else [0, 1, 2, 3]
         self.set_actions(*(list(MOVES)[move] for move in order))
         self._following = neighbours(walls)[:, order]
-        by_cell = np.full(walls.size, _STEP)
-        by_cell[self.exits] = _GOAL + 1 + np.arange(len(self.exits))
-        blocked = self._following == np.arange(walls.size)[:, None]
-        self._events = np.where(blocked, _WALL, by_cell[self._following])
+        self._entering = np.full(walls.size, _STEP)
+        self._entering[self.exits] = _GOAL + 1 + np.arange(len(self.exits))
         terms = {"step": step, "wall": wall, "goal": 1.0}
         terms |= {f"exit{index}": 1.0 for index in range(len(self.exits))}
         self.set_events(terms, np.eye(len(terms)))
@@ -89,17 +88,23 @@ class GridWorld(FiniteTask):
         return self.p.goal
 
     def reset(self, rows: Rows, options: Mapping[str, Any]) -> None:
-        choices, skipped = (
-            each[rows] if np.ndim(each) else each for each in (self._choices, self._skipped)
-        )
+        choices, skipped = self._choices, self._skipped
+        if isinstance(choices, np.ndarray):
+            choices, skipped = choices[rows], skipped[rows]
         index = self.streams.integers(choices, rows=rows)
         self.state[rows] = self._starts[index + (index >= skipped)]
 
-    def transition(self, state: Any, action: Any) -> tuple[Any, Any, Any]:
-        entry = state * len(MOVES) + action
-        following, event = self.look_up(self._following, entry), self.look_up(self._events, entry)
-        event = event + (following == self.goal) * (_GOAL - event)
-        return following, event, event >= _GOAL
+    def following(self, state: Any, action: Any) -> Any:
+        return self.look_up(self._following, state * len(MOVES) + action)
+
+    def judge(self, state: Any, action: Any, following: Any) -> tuple[Any, Any]:
+        entered = self.look_up(self._entering, following) + _GOAL * (following == self.goal)
+        event = entered + (following == state) * (_WALL - entered)
+        return event, event >= _GOAL
+
+    def state_vector(self) -> np.ndarray:
+        """The row and the column."""
+        return np.stack(np.divmod(self.state, self.walls.shape[1]), -1)
 
     def observation_of(self, state: Any) -> Any:
         return self.view.show(state)
@@ -139,8 +144,12 @@ class Rooms(GridWorld):
 
     def __init__(self, shape: tuple[int, ...] = (), threads: int = 1, **options: Any) -> None:
         super().__init__(shape, threads, **options)
-        layout = self.options.layout
-        self.lay_out(walls_of("four_rooms" if layout is None else layout), step=-0.1, wall=-0.5)
+        layout = "four_rooms" if self.options.layout is None else self.options.layout
+        walls = barred = walls_of(layout)
+        if isinstance(layout, str) and layout in LAYOUTS:
+            # The named layouts share their starts, and so differ in their transitions alone.
+            barred = np.any([walls_of(name) for name in LAYOUTS], 0)
+        self.lay_out(walls, barred, step=-0.1, wall=-0.5)
 
 
 class Grid(GridWorld):
@@ -156,7 +165,8 @@ class Grid(GridWorld):
         size = self.options.size
         if not 2 <= size <= LONGEST_SIDE:
             raise ValueError(f"size must be from 2 to {LONGEST_SIDE}, not {size}")
-        self.lay_out(np.zeros((size, size), bool), step=0.0, wall=0.0)
+        walls = np.zeros((size, size), bool)
+        self.lay_out(walls, walls, step=0.0, wall=0.0)
 
     def goal_place(self) -> Any:
         return self.p.goal + self.options.size * (self.p.goal < 0)
