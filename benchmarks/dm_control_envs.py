@@ -1,6 +1,6 @@
 """Steps a second on dm_control's tasks: against Shimmy, and batches against the bare physics.
 
-Resets are left out of the batch's figure and timed on their own, since the suite draws each start.
+All run on one thread. Resets are left out of the batch's figure and timed on their own.
 Usage: python benchmarks/dm_control_envs.py [ROBOT ...]
 """
 
@@ -17,7 +17,7 @@ from timing import print_table, side_by_side
 from tlenvs import registry
 from tlenvs.sim.suite import suite
 
-ROWS, THREADS, SINGLE_STEPS, BATCH_STEPS = 64, 2, 300, 25
+ROWS, THREADS, SINGLE_STEPS, BATCH_STEPS = 64, 1, 500, 25
 
 
 def stepping(env: Any, actions: np.ndarray, start: Callable[[], object]) -> Callable[[], None]:
@@ -76,5 +76,5 @@ def measure(robot: str) -> list[str]:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     robots = sys.argv[1:] or [name for name in registry.robots if name.startswith("Dmc")]
-    header = ["Task", "Single", "Shimmy", "Ratio", f"{ROWS} rows, {THREADS} threads"]
+    header = ["Task", "Single", "Shimmy", "Ratio", f"{ROWS} rows"]
     print_table([*header, "Bare Batch.step", "Share", "Reset, ms"], map(measure, robots))

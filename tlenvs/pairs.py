@@ -1,6 +1,8 @@
 """Source and target domains together: pairs, task sequences and suites."""
 
+import math
 from collections.abc import Mapping as Table
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -168,8 +170,17 @@ def _described(owner: Domain, shifts: list[Shift], prefix: str) -> list[Differen
     return found
 
 
+def _step_seconds(domain: Domain) -> float:
+    with closing(domain.simulator()) as simulator:
+        return simulator.dt
+
+
 def _between_robots(source: Domain, target: Domain) -> list[Difference]:
     found = [Difference("T", "robot", f"the robot is {target.robot}, not {source.robot}")]
+    periods = [_step_seconds(each) for each in (source, target)]
+    # A simulator that counts steps and not seconds leaves its period at one.
+    if 1 not in periods and not math.isclose(*periods):
+        found.append(Difference("T", "robot", "a step lasts {1:g} s, not {0:g} s".format(*periods)))
     for part, noun in (("S", "observation"), ("A", "action")):
         before, after = (getattr(each, f"{noun}_space") for each in (source, target))
         names = [getattr(each, f"{noun}_names") for each in (source, target)]

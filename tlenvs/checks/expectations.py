@@ -27,6 +27,8 @@ _SIDE_EFFECTS = {
     # Longer legs start higher, and Humanoid's speed is that of its centre of mass.
     "morphology": {"start", "observation", "reward"},
     "mass": {"reward"},
+    # A start beyond a wall is moved to it.
+    "bounds": {"start"},
     "goal": {"start", "observation", "termination"},
     # Another maze or size has other cells to start in, see, move to and be paid in.
     "world": {"start", "observation", "next state", "reward", "termination"},

@@ -55,10 +55,7 @@ class Subject:
         self.steps = self.failed_steps = 0
         """How many steps it took on its own, and in how many of them the physics failed."""
         self._advance, self._outcome = self.simulator.advance, self.simulator.outcome
-        self.simulator.advance, self.simulator.outcome = (
-            self._watched_advance,
-            self._watched_outcome,
-        )
+        vars(self.simulator).update(advance=self._watched_advance, outcome=self._watched_outcome)
 
     def state(self) -> Any:
         """The physical state, without what is derived from it."""

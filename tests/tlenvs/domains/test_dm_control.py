@@ -188,6 +188,11 @@ def test_a_large_batch_equals_a_single_env():
         np.testing.assert_array_equal(env.step(action)[0], rows[0][-1])
 
 
+def test_the_pair_of_cheetahs_tells_that_their_steps_differ():
+    texts = [each.text for each in tlenvs.pair("HalfCheetahToDmcCheetah").differences]
+    assert "a step lasts 0.01 s, not 0.05 s" in texts
+
+
 def test_seeds_beyond_the_suites_range_reproduce_and_differ():
     env = gym.make("TLDmcReacherEasy-v0")
     first, second, again = (env.reset(seed=2**40 + offset)[0] for offset in (0, 1, 0))
