@@ -347,8 +347,12 @@ class Setup(Shift):
 
     def sentence(self, simulator: Simulator) -> str:
         before = vars(simulator.options)
-        changes = self.values.items()
-        return "; ".join(f"{k} from {show(before.get(k))} to {show(v)}" for k, v in changes)
+        clauses = []
+        for name, value in self.values.items():
+            if (old := before.get(name)) != value:
+                ends = ("unset" if each is None else show(each) for each in (old, value))
+                clauses.append("{} from {} to {}".format(name, *ends))
+        return "; ".join(clauses) or "unchanged"
 
     def differences(self, simulator: Simulator) -> list[Difference]:
         text = self.sentence(simulator)

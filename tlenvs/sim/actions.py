@@ -11,6 +11,7 @@ from tlenvs.sim.base import squared_norm
 
 # MuJoCo reads a larger control as a fault, and then silently zeroes all of them.
 _LARGEST = 1e10
+_WHOLE = np.dtype(np.int64)
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
 
@@ -70,10 +71,15 @@ def _continuous_check(shape: tuple[int, ...]) -> Callable[[Any], np.ndarray]:
 
 def _discrete_check(first: int, last: int, shape: tuple[int, ...]) -> Callable[[Any], Any]:
     wanted = f"a whole number from {first} to {last}"
+    largest = np.array(max(last, 0), np.uint64)
 
     def check(action: Any) -> Any:
         if not shape and isinstance(action, int | np.integer) and first <= action <= last:
             return int(action)
+        is_usual = type(action) is np.ndarray and action.shape == shape and action.dtype == _WHOLE
+        # Read as unsigned, a negative number is huge, so one comparison checks both ends.
+        if is_usual and shape and first == 0 and not np.count_nonzero(action.view("u8") > largest):
+            return action
         array = _as_array(action, shape, "iu", wanted)
         if array.min() < first or array.max() > last:
             outside = array[(array < first) | (array > last)][0]

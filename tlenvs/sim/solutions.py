@@ -93,6 +93,8 @@ def compute_reward(engine: Engine, achieved: Any, desired: Any, info: Any = None
 
 def compute_terminated(engine: Engine, achieved: Any, desired: Any, info: Any = None) -> np.ndarray:
     """Whether steps that end at `achieved` would end the episode by reaching `desired`."""
+    if any(type(stage).end is not Stage.end for stage in engine.assembly.stages):
+        raise ValueError("bounds also end these episodes, so goals alone do not tell; use walls")
     return _simulator(engine).goal_outcome(achieved, desired)[1]
 
 

@@ -99,17 +99,24 @@ class BatchStreams(Streams):
         count = 1 if size is None else size
         if 4 * count > self._buffer.shape[1]:
             self._give_back(self._all)
-            # A whole number of such draws, so that none is left over at a refill.
-            self._buffer = np.empty((len(self._all), count * max(8, _LEAST_BUFFER // count)))
+            # A whole number of such draws, so that none is left over at a refill. Refills are slow,
+            # so draws of middling width get more than their share of memory.
+            ahead = max(_LEAST_BUFFER // count, 24 if 20 < count <= 64 else 8)
+            self._buffer = np.empty((len(self._all), count * ahead))
         index = self._all[rows]
         left = self._left[rows]
         if np.count_nonzero(short := left < count):
             self._refill(index[short])
             left = self._left[rows]
         first = (index + 1) * self._buffer.shape[1] - left
-        draws = self._buffer.take(first if size is None else first[:, None] + np.arange(size))
+        draws = self._buffer.take(first) if size is None else self._runs(size)[first]
         self._left[rows] -= count if self.idle is None or rows is not ... else count * ~self.idle
         return draws
+
+    def _runs(self, size: int) -> np.ndarray:
+        """A view of each run of `size` numbers in the buffer, so that a row's is copied at once."""
+        buffer = self._buffer
+        return np.ndarray((buffer.size - size + 1, size), float, buffer, strides=(8, 8))
 
     def uniform_until(
         self, accept: Callable[[np.ndarray], Any], low: Any, high: Any, size: int, rows: Rows = ...

@@ -215,6 +215,13 @@ def test_damping_slows(robot, state, rest, damping):
     assert 0 < envs[1].state[moving] < envs[0].state[moving]
 
 
+def test_a_lively_pole_stays_in_the_observation_space():
+    envs = gym.make_vec("TLCartPole-random-v0", 256, level="hard")
+    envs.reset(seed=0)
+    seen = np.array([envs.step(np.ones(256, int))[0] for _ in range(40)])
+    assert abs(seen[..., 2]).max() == envs.single_observation_space.high[2]
+
+
 def test_wind_that_cannot_move_the_task_is_refused():
     with pytest.raises(ValueError, match="along y"):
         tlenvs.domain("TLPendulum-wind-v0", direction=[0, 1, 0])

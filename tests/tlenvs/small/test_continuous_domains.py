@@ -93,6 +93,9 @@ def test_a_reward_that_goals_do_not_fix_is_not_recomputed():
     env = gym.make("TLReach-reward-v0", weights={"ctrl": -1}).unwrapped
     with pytest.raises(ValueError, match="more than the goals"):
         env.compute_reward(np.zeros(2), np.zeros(2), {})
+    fenced = gym.make("TLReach-bounds-v0", mode="terminate").unwrapped
+    with pytest.raises(ValueError, match="bounds also end"):
+        fenced.compute_terminated(np.zeros(2), np.zeros(2), {})
 
 
 @pytest.mark.parametrize("links", [2, 3, 4])

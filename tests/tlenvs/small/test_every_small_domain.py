@@ -149,7 +149,7 @@ def test_the_small_suite_covers_every_part_of_the_mdp():
         ("Rooms", {"exits": [[9, 9]]}, "also one of the exits"),
         ("Rooms", {"layout": "for_rooms"}, "four_rooms"),
         ("Rooms", {"layout": ["..", "..."]}, "equally long"),
-        ("Rooms", {"layout": ""}, "equally long"),
+        ("Rooms", {"layout": [""]}, "equally long"),
         ("Rooms", {"observation": "pixel"}, "pixels"),
         ("Rooms", {"floor_hue": 0.1}, "only with observation='pixels'"),
         ("Grid", {"size": 10**6}, "size must be"),

@@ -13,7 +13,6 @@ from tlenvs.tasks.small.base import SmallTask, start_range, symmetric_box
 from tlenvs.tasks.small.canvas import AGENT, GOAL, INK, LINK, Canvas
 
 _FASTEST = (4 * math.pi, 9 * math.pi)
-_QUARTER_TURN = math.pi / 2
 
 
 class Acrobot(SmallTask):
@@ -64,14 +63,18 @@ class Acrobot(SmallTask):
         p, columns = self.p, self.ops.columns
         centre1, centre2 = p.length1 / 2, p.length2 / 2
         square1, square2 = p.length1 * p.length1, p.length2 * p.length2
-        self._inertias = p.mass1 * square1, p.mass2 * square2
-        self._spans = p.mass1 * square1 / 4, square1 + square2 / 4, square2 / 4
-        self._lever = p.length1 * centre2
-        self._coupling = p.mass2 * self._lever
-        self._weights = (
-            (p.mass1 * centre1 + p.mass2 * p.length1) * p.gravity,
-            p.mass2 * centre2 * p.gravity,
+        lever = p.length1 * centre2
+        coupling = p.mass2 * lever
+        inertia1, inertia2 = p.mass1 * square1, p.mass2 * square2
+        spans = inertia1 / 4, square1 + square2 / 4, square2 / 4
+        self._inertias = self.constants(
+            p.mass2, lever, inertia1, inertia2, *spans, p.mass2 * spans[2] + inertia2
         )
+        weights = p.mass1 * centre1 + p.mass2 * p.length1, p.mass2 * centre2
+        self._forces = self.constants(
+            coupling, -coupling, 2 * coupling, *(each * p.gravity for each in weights), math.pi / 2
+        )
+        self._spans = self.constants(self.dt / 2, self.dt / 2, self.dt, self.dt / 6)
         self._wind = columns(p.wind)[0] * centre1 if p.wind.any() else None
         self._is_damped = np.any(p.damping)
         self._goal = columns(p.goal)[0]
@@ -89,34 +92,34 @@ class Acrobot(SmallTask):
 
     def _accelerations(self, q1: Any, q2: Any, w1: Any, w2: Any, torque: Any) -> tuple[Any, Any]:
         """The equations of Sutton and Barto's book, rounded in Gymnasium's order."""
-        ops, mass2, lever = self.ops, self.p.mass2, self._lever
-        (inertia1, inertia2), (upper, both, lower) = self._inertias, self._spans
+        ops = self.ops
+        mass2, lever, inertia1, inertia2, upper, both, lower, about_elbow = self._inertias
+        coupling, against, coriolis, weight1, weight2, quarter_turn = self._forces
         reach, sin = lever * ops.cos(q2), ops.sin(q2)
-        d1 = upper + mass2 * (both + 2 * reach) + inertia1 + inertia2
+        d1 = upper + mass2 * (both + (reach + reach)) + inertia1 + inertia2
         d2 = mass2 * (lower + reach) + inertia2
-        coupling = self._coupling
-        phi2 = self._weights[1] * ops.cos(q1 + q2 - _QUARTER_TURN)
-        phi1 = -coupling * ops.power(w2, 2) * sin - 2 * coupling * w2 * w1 * sin
-        phi1 = phi1 + self._weights[0] * ops.cos(q1 - _QUARTER_TURN) + phi2
+        phi2 = weight2 * ops.cos(q1 + q2 - quarter_turn)
+        phi1 = against * ops.power(w2, 2.0) * sin - coriolis * w2 * w1 * sin
+        phi1 = phi1 + weight1 * ops.cos(q1 - quarter_turn) + phi2
         if self._wind is not None:
             phi1 = phi1 - self._wind * ops.cos(q1)
         if self._is_damped:
             phi1, torque = phi1 + self.p.damping * w1, torque - self.p.damping * w2
-        drive = torque + d2 / d1 * phi1 - coupling * ops.power(w1, 2) * sin - phi2
-        elbow = drive / (mass2 * lower + inertia2 - ops.power(d2, 2) / d1)
+        drive = torque + d2 / d1 * phi1 - coupling * ops.power(w1, 2.0) * sin - phi2
+        elbow = drive / (about_elbow - ops.power(d2, 2.0) / d1)
         return -(d2 * elbow + phi1) / d1, elbow
 
     def advance(self, action: Any) -> None:
-        ops, dt = self.ops, self.dt
+        ops, (*spans, sixth) = self.ops, self._spans
         torque = (ops.value(action) - 1) * self.p.gear
         q1, q2, w1, w2 = start = tuple(ops.columns(self.state))
         slopes = [(w1, w2, *self._accelerations(q1, q2, w1, w2, torque))]
-        for span in (dt / 2, dt / 2, dt):
+        for span in spans:
             v1, v2, a1, a2 = slopes[-1]
             trial = q1 + span * v1, q2 + span * v2, w1 + span * a1, w2 + span * a2
             slopes.append((*trial[2:], *self._accelerations(*trial, torque)))
         q1, q2, w1, w2 = (
-            value + dt / 6 * (k1 + 2 * k2 + 2 * k3 + k4)
+            value + sixth * (k1 + (k2 + k2) + (k3 + k3) + k4)
             for value, k1, k2, k3, k4 in zip(start, *slopes, strict=True)
         )
         fast1, fast2 = _FASTEST
@@ -142,7 +145,7 @@ class Acrobot(SmallTask):
         return arrived - 1.0, self.stack(1.0 - arrived, height), arrived, {}
 
     def observe(self) -> Any:
-        return np.concatenate((self.directions, self.state[..., 2:]), -1).astype("f4", order="C")
+        return self.joined(self.directions, self.state[..., 2:])
 
     def set_observation(self, observation: Any) -> None:
         self.directions[...] = observation[..., :4]

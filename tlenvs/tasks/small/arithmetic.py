@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 _SINGLE = struct.Struct("f")
+_NEAR_TIE = 1e-9
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,8 +22,12 @@ class Arithmetic:
 
     value: Callable[[Any], Any]
     """An array with one entry per row, as a value."""
+    constant: Callable[[Any], Any]
+    """A number in the form in which it is quickest to combine with values."""
     columns: Callable[[np.ndarray], Any]
     """An array with a trailing axis, as one value for each of its entries."""
+    doubles: Callable[[np.ndarray], Any]
+    """The same in double precision, for actions."""
     sin: Callable[[Any], Any]
     cos: Callable[[Any], Any]
     sqrt: Callable[[Any], Any]
@@ -38,29 +43,41 @@ class Arithmetic:
     any: Callable[[Any], Any]
 
 
+def _numbers(array: np.ndarray) -> Any:
+    return array.tolist() if array.ndim == 1 else array.tolist()[0]
+
+
+def _single(x: float) -> float:
+    return _SINGLE.unpack(_SINGLE.pack(x))[0]
+
+
 def _single_square(x: float) -> float:
-    return float(np.float32(x) ** 2)
+    exact = x * x
+    square = _single(exact * (1 + _NEAR_TIE))
+    return square if square == _single(exact * (1 - _NEAR_TIE)) else float(np.float32(x) ** 2)
 
 
 def _single_squares(x: np.ndarray) -> np.ndarray:
     """NumPy has no array form of `powf`, so the few squares that lie near a tie go one by one."""
     exact = x * x
-    squares = (exact * (1 + 1e-9)).astype(np.float32)
-    for row in (squares != (exact * (1 - 1e-9)).astype(np.float32)).nonzero()[0].tolist():
-        squares[row] = _single_square(x[row])
+    squares = (exact * (1 + _NEAR_TIE)).astype(np.float32)
+    for row in (squares != (exact * (1 - _NEAR_TIE)).astype(np.float32)).nonzero()[0].tolist():
+        squares[row] = x[row].astype(np.float32) ** 2
     return squares.astype(float)
 
 
 NUMBERS = Arithmetic(
     value=lambda array: array if type(array) in (int, float) else array.item(),
-    columns=lambda array: array.tolist() if array.ndim == 1 else array.tolist()[0],
+    constant=float,
+    columns=_numbers,
+    doubles=_numbers,
     sin=math.sin,
     cos=math.cos,
     sqrt=math.sqrt,
     # NumPy may bring its own, which rounds unlike the C library's.
     exp=lambda x: float(np.exp(x)),
     power=math.pow,
-    single=lambda x: _SINGLE.unpack(_SINGLE.pack(x))[0],
+    single=_single,
     single_square=_single_square,
     clip=lambda x, low, high: low if x < low else high if x > high else x,
     where=lambda condition, yes, no: yes if condition else no,
@@ -69,7 +86,9 @@ NUMBERS = Arithmetic(
 
 ARRAYS = Arithmetic(
     value=lambda array: array,
+    constant=lambda x: np.array(x, float),
     columns=lambda array: array.tolist() if array.ndim == 1 else array.T,
+    doubles=lambda array: array.T.astype(float),
     sin=np.sin,
     cos=np.cos,
     sqrt=np.sqrt,

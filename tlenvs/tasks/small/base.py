@@ -30,6 +30,10 @@ class SmallTask(ArraySimulator):
         super().__init__(shape, threads, **options)
         self.ops = NUMBERS if math.prod(shape) == 1 else ARRAYS
 
+    def constants(self, *numbers: Any) -> tuple[Any, ...]:
+        """`numbers`, each of which may have a row axis, in their quickest form."""
+        return tuple(map(self.ops.constant, numbers))
+
     def zeros(self, size: int) -> np.ndarray:
         """A vector per row, laid out so that each column is contiguous."""
         return np.zeros((*self.shape, size), order="F")
@@ -37,12 +41,21 @@ class SmallTask(ArraySimulator):
     def store(self, *columns: Any, into: np.ndarray | None = None) -> None:
         """Set the whole state, or another such array, from a value for each of its entries."""
         array = self.state if into is None else into
-        (array if self.ops is NUMBERS else array.T)[...] = columns
+        if self.ops is NUMBERS:
+            array[...] = columns
+        else:
+            by_column = array.T
+            for index, column in enumerate(columns):
+                by_column[index] = column
 
     def stack(self, *columns: Any, dtype: Any = float) -> np.ndarray:
         if self.ops is NUMBERS:
             return np.array([columns] if self.shape else columns, dtype)
         return super().stack(*columns, dtype=dtype)
+
+    def joined(self, *vectors: np.ndarray) -> np.ndarray:
+        """An observation of these vectors, one after another."""
+        return np.concatenate(vectors, -1).astype(np.float32, order="C")
 
     def observe(self) -> Any:
         return self.state.astype(self.observation_space.dtype, order="C")

@@ -14,6 +14,7 @@ from tlenvs.tasks.small.canvas import AGENT, FAINT, INK, LINK, Canvas
 
 _TRACK = 2.4
 _LEAN = 12 * 2 * math.pi / 360
+_ON_TRACK, _UPRIGHT = (-_TRACK, _TRACK), (-_LEAN, _LEAN)
 _RUNAWAY = 1e4
 """A spin, in rad/s, that only the integrator's own instability reaches."""
 
@@ -58,12 +59,16 @@ class CartPole(SmallTask):
             "x": self.coordinate(0, 1, "m", observed_as="cart.pos"),
             "pitch": self.coordinate(2, 3, "rad", observed_as="pole.pos"),
         }
-        self.limits = {"x": (-_TRACK, _TRACK), "pitch": (-_LEAN, _LEAN)}
+        self.limits = {"x": _ON_TRACK, "pitch": _UPRIGHT}
 
     def derive(self) -> None:
         p = self.p
-        self._mass, self._moment = p.masspole + p.masscart, p.masspole * p.length
+        totals = p.masspole + p.masscart, p.masspole * p.length
+        self._terms = self.constants(*totals, p.masspole, p.length, p.gravity, 4 / 3, self.dt)
+        self._forces = self.constants(p.force_mag, -p.force_mag)
         self._wind = self.ops.columns(p.wind)[0] if p.wind.any() else None
+        changed = (getattr(p, name) != each.default for name, each in self.parameters.items())
+        self._is_altered = any(map(np.any, (*changed, p.torque != 1, p.wind)))
         self._is_damped = np.any(p.damping)
         self._limit = self.action_limits(1)[0]
 
@@ -72,13 +77,14 @@ class CartPole(SmallTask):
         self.fallen[rows] = False
 
     def advance(self, action: Any) -> None:
-        ops, p, mass, moment, dt = self.ops, self.p, self._mass, self._moment, self.dt
+        ops, p = self.ops, self.p
+        mass, moment, pole, length, gravity, four_thirds, dt = self._terms
         x, speed, angle, spin = ops.columns(self.state)
         if self.options.continuous:
-            push = ops.columns(action.astype(float))[0]
+            push = ops.doubles(action)[0]
             force = ops.clip(push, -self._limit, self._limit) * p.force_mag
         else:
-            force = ops.where(ops.value(action), p.force_mag, -p.force_mag)
+            force = ops.where(ops.value(action), *self._forces)
         if self._wind is not None:
             force = force + self._wind
         if self._is_damped:
@@ -86,26 +92,45 @@ class CartPole(SmallTask):
         cos, sin = ops.cos(angle), ops.sin(angle)
         # The order of operations is Gymnasium's, so that the rounding is too.
         thrust = (force + moment * (spin * spin) * sin) / mass
-        arm = p.length * (4 / 3 - p.masspole * (cos * cos) / mass)
-        swing = (p.gravity * sin - cos * thrust) / arm
+        arm = length * (four_thirds - pole * (cos * cos) / mass)
+        swing = (gravity * sin - cos * thrust) / arm
         acceleration = thrust - moment * swing * cos / mass
-        self.store(x + dt * speed, speed + dt * acceleration, angle + dt * spin, spin + dt * swing)
+        new_x, new_angle = x + dt * speed, angle + dt * spin
+        if self._is_altered:
+            new_x = self._within_space(x, new_x, _TRACK, self.limits["x"])
+            new_angle = self._within_space(angle, new_angle, _LEAN, self.limits["pitch"])
+        self.store(new_x, speed + dt * acceleration, new_angle, spin + dt * swing)
+
+    def _within_space(self, before: Any, after: Any, usual: float, limits: tuple[Any, Any]) -> Any:
+        """The space ends at twice the usual limit, which livelier physics can pass in one step."""
+        ops = self.ops
+        if not ops.any(is_far := abs(after) > 2 * usual):
+            return after
+        ends_here = ops.where(after > 0, limits[1], -limits[0]) <= usual
+        is_last_step = is_far & ends_here & (abs(before) <= usual)
+        return ops.where(is_last_step, ops.clip(after, -2 * usual, 2 * usual), after)
 
     def outcome(self, action: Any) -> Outcome:
         ops = self.ops
         x, _, angle, spin = ops.columns(self.state)
-        (left, right), (back, forward) = self.limits["x"], self.limits["pitch"]
-        ended = (x < left) | (x > right) | (angle < back) | (angle > forward)
+        track, lean = self.limits["x"], self.limits["pitch"]
+        distance = abs(x)
+        if track is _ON_TRACK and lean is _UPRIGHT:
+            ended = (distance > _TRACK) | (abs(angle) > _LEAN)
+        else:
+            ended = (x < track[0]) | (x > track[1]) | (angle < lean[0]) | (angle > lean[1])
         fallen = ops.value(self.fallen)
+        if self.idle is not None:
+            fallen = fallen > ops.value(self.idle)
         has_fallen = ops.any(fallen)
         # As in Gymnasium, steps after the end earn nothing.
         survived = 1.0 - (ended & fallen) if has_fallen else 1.0
-        self.fallen[...] = ended | fallen
-        if (has_fallen or forward is not _LEAN) and ops.any(runaway := abs(spin) > _RUNAWAY):
+        self.fallen[...] = ended | fallen if has_fallen else ended
+        if (has_fallen or lean is not _UPRIGHT) and ops.any(runaway := abs(spin) > _RUNAWAY):
             self.state[runaway if np.ndim(runaway) else ...] = 0
             self.diverged = np.full(self.shape, runaway) | self.diverged if self.shape else True
         reward = 0.0 - ended if self.options.sutton_barto_reward else survived
-        return reward, self.stack(survived, ended, abs(x)), ended, {}
+        return reward, self.stack(survived, ended, distance), ended, {}
 
     def set_observation(self, observation: Any) -> None:
         self.state[...] = observation

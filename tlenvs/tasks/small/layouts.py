@@ -54,7 +54,8 @@ def walls_of(layout: Any) -> np.ndarray:
         else:
             layout = layout.split()
     is_text = isinstance(layout, tuple | list) and all(isinstance(line, str) for line in layout)
-    if not (is_text and len(set(map(len, layout))) == 1 and set("".join(layout)) <= set("#.")):
+    is_even = is_text and len(set(map(len, layout))) == 1 and layout[0]
+    if not (is_even and set("".join(layout)) <= set("#.")):
         raise ValueError(
             f"layout must be one of {', '.join(LAYOUTS)}, or equally long lines of '#' for a wall"
             f" and '.' for floor, not {plain(layout)!r:.80}"

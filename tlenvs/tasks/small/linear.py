@@ -61,7 +61,7 @@ class LinearSystem(SmallTask):
     def advance(self, action: Any) -> None:
         ops, p = self.ops, self.p
         x, speed = ops.columns(self.state)
-        push = ops.clip(ops.columns(action.astype(float))[0], -self._limit, self._limit)
+        push = ops.clip(ops.doubles(action)[0], -self._limit, self._limit)
         self._squares = x * x, speed * speed, push * push
         if self._wind is not None:
             push = push + self._wind

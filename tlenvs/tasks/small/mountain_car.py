@@ -13,6 +13,7 @@ from tlenvs.tasks.small.base import SmallTask, start_range, symmetric_box, vecto
 from tlenvs.tasks.small.canvas import AGENT, FAINT, GOAL, INK, Canvas
 
 _LEFT, _RIGHT, _FASTEST = -1.2, 0.6, 0.07
+_SINGLE = np.dtype(np.float32)
 
 
 class MountainCar(SmallTask):
@@ -137,20 +138,23 @@ class MountainCarContinuous(MountainCar):
         if stepped is not True and np.count_nonzero(stepped) == self.stepped.size:
             stepped = True
         position, speed = ops.columns(self.state)
-        asked = ops.columns(action.astype(float))[0]
+        asked = ops.doubles(action)[0]
         throttle = ops.clip(asked, -self._limit, self._limit)
         slope = self.p.gravity * ops.cos(self._round(3 * position, stepped))
         if self._wind is not None:
             slope = slope - self._wind[0]
         if self._drag is not None:
             slope = slope + self._drag * speed
-        push = throttle * self._engine - slope
-        if action.dtype == np.float32:
-            coarse = single(single(throttle * self._single_engine) - single(slope))
-            push, narrow = ops.where(throttle == asked, coarse, push), stepped
+        clipped = throttle != asked
+        narrow = stepped if action.dtype == _SINGLE else clipped & stepped
+        if action.dtype != _SINGLE:
+            push = self._round(throttle * self._engine - slope, narrow)
         else:
-            narrow = (throttle != asked) & stepped
-        speed = self._round(speed + self._round(push, narrow), narrow)
+            push = single(single(throttle * self._single_engine) - single(slope))
+            if ops.any(clipped):
+                fine = self._round(throttle * self._engine - slope, narrow)
+                push = ops.where(clipped, fine, push)
+        speed = self._round(speed + push, narrow)
         if ops.any(too_fast := abs(speed) > _FASTEST):
             narrow = narrow | (stepped & too_fast)
             speed = self._round(ops.clip(speed, -_FASTEST, _FASTEST), narrow)

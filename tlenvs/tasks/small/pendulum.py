@@ -72,7 +72,7 @@ class Pendulum(SmallTask):
     def advance(self, action: Any) -> None:
         ops = self.ops
         angle, spin = ops.columns(self.state)
-        torque = ops.clip(ops.columns(action.astype(float))[0], -self._limit, self._limit)
+        torque = ops.clip(ops.doubles(action)[0], -self._limit, self._limit)
         if action.dtype == np.float32:
             # Gymnasium's products with such an action stay in single precision.
             drive, effort = ops.single(self._single_drive * torque), ops.single_square(torque)

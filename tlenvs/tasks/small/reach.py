@@ -90,7 +90,7 @@ class Reach(SmallTask):
     def advance(self, action: Any) -> None:
         ops, p, (most_x, most_y) = self.ops, self.p, self._limits
         x, y = ops.columns(self.state)
-        along_x, along_y = ops.columns(action.astype(float))
+        along_x, along_y = ops.doubles(action)
         along_x, along_y = ops.clip(along_x, -most_x, most_x), ops.clip(along_y, -most_y, most_y)
         self._effort = along_x * along_x + along_y * along_y
         if self._wind is not None:

@@ -110,8 +110,8 @@ class LinkReacher(SmallTask):
 
     def advance(self, action: Any) -> None:
         ops = self.ops
-        asked = self._velocities.take(action, 0) if self.options.discrete else action.astype(float)
-        joints = ops.columns(self.state), ops.columns(asked), self._limits, self._speeds
+        asked = self._velocities.take(action, 0) if self.options.discrete else action
+        joints = ops.columns(self.state), ops.doubles(asked), self._limits, self._speeds
         angles, effort = [], 0.0
         for angle, velocity, limit, speed, end in zip(*joints, self._ranges, strict=True):
             velocity = ops.clip(velocity, -limit, limit)
@@ -137,7 +137,7 @@ class LinkReacher(SmallTask):
         return 1 - 4 * gap, self.stack(1.0, gap, self._effort, *others), False, {}
 
     def observe(self) -> Any:
-        return np.concatenate((self.state, self.tip, self.target), -1).astype("f4", order="C")
+        return self.joined(self.state, self.tip, self.target)
 
     def set_observation(self, observation: Any) -> None:
         self.state[...] = observation[..., : self.links]
