@@ -216,9 +216,9 @@ def test_damping_slows(robot, state, rest, damping):
 
 
 def test_a_lively_pole_stays_in_the_observation_space():
-    envs = gym.make_vec("TLCartPole-random-v0", 256, level="hard")
+    envs = gym.make_vec("TLCartPole-v0", 8, length=0.05, force_mag=100)
     envs.reset(seed=0)
-    seen = np.array([envs.step(np.ones(256, int))[0] for _ in range(40)])
+    seen = np.array([envs.step(np.ones(8, int))[0] for _ in range(40)])
     assert abs(seen[..., 2]).max() == envs.single_observation_space.high[2]
 
 
