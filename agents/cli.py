@@ -57,7 +57,8 @@ def train(
     """Train a backbone from scratch. The same command resumes a run that was stopped."""
     import tlenvs
 
-    arguments = _settings(settings) | {"steps": steps, "seeds": _seeds(seeds), "preset": preset}
+    arguments = _settings(settings)
+    arguments |= {"steps": steps, "seeds": _seeds(seeds), "preset": preset}
     arguments |= {"evaluations": evaluations, "episodes": episodes}
     out = out or _default_folder(f"{id}-{backbone or 'agent'}", arguments, env)
     _register(registry)
@@ -98,7 +99,8 @@ def transfer(
     """Compare a method with scratch. The same command resumes a run that was stopped."""
     import tlenvs
 
-    arguments = _settings(settings) | {"steps": steps, "seeds": _seeds(seeds), "preset": preset}
+    arguments = _settings(settings)
+    arguments |= {"steps": steps, "seeds": _seeds(seeds), "preset": preset}
     arguments |= {"evaluations": evaluations, "episodes": episodes}
     arguments |= {"backbone": backbone, "knowledge": knowledge}
     out = out or _default_folder(f"{id}-{method}", arguments, env, source)
@@ -127,6 +129,7 @@ def methods() -> None:
 def settings(
     name: Annotated[str, Argument(help="A backbone or a method.")],
     task: Annotated[str | None, Option(help="Show the preset's values for this id.")] = None,
+    steps: Steps = 1_000_000,
     preset: Preset = "default",
 ) -> None:
     """List the hyper-parameters of a backbone or a method."""
@@ -139,7 +142,7 @@ def settings(
         raise unknown("backbone or method", name, owners)
     robot = Task.of(task).robot if task else ""
     values = owners[name].settings(
-        **preset_values(name, preset, robot) if name in agents.BACKBONES else {}
+        **preset_values(name, preset, robot, steps) if name in agents.BACKBONES else {}
     )
     fields = type(values).model_fields.items()
     rows = [(key, json.dumps(getattr(values, key)), field.description) for key, field in fields]

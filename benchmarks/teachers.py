@@ -2,7 +2,7 @@
 
     python benchmarks/teachers.py [HalfCheetah-expert ...]
 
-Each is the final policy of one run with the default preset; a medium teacher's run is short.
+Each is the final policy of one run; a medium teacher's run is short.
 """
 
 import sys
@@ -15,16 +15,16 @@ import tlenvs
 
 FOLDER = Path(tlenvs.__file__).parent / "knowledge" / "teachers"
 EPISODES = 50
-# Backbone, steps and seed.
+# Backbone, steps, seed, and any settings that differ from the default preset.
 TEACHERS = {
-    "HalfCheetah-expert": ("sac", 1_200_000, 1),
+    "HalfCheetah-expert": ("sac", 1_200_000, 1, {}),
 }
 
 
 def ship(name: str) -> list[str]:
-    backbone, steps, seed = TEACHERS[name]
+    backbone, steps, seed, settings = TEACHERS[name]
     id = f"TL{name.partition('-')[0]}-v0"
-    bundle = trained(id, backbone, steps, seed)[0].bundle()
+    bundle = trained(id, backbone, steps, seed, **settings)[0].bundle()
     returns = bundle.evaluate(episodes=EPISODES, seed=2000)
     provenance = bundle.provenance | {"command": f"python benchmarks/teachers.py {name}"}
     bundle.replace(measured_return=returns.mean(), provenance=provenance).save(FOLDER / name)

@@ -32,14 +32,16 @@ class Backbone:
             return f"{self.name} needs bounded Box actions, but {task.name} has {actions.space}"
         return None
 
-    def settings_for(self, task: Task, preset: str, values: dict[str, Any]) -> BackboneSettings:
+    def settings_for(
+        self, task: Task, steps: int, preset: str, values: dict[str, Any]
+    ) -> BackboneSettings:
         """The preset's settings for the task, with `values` on top."""
         if objection := self.objection(task):
             fitting = [other.name for other in BACKBONES.values() if not other.objection(task)]
             raise ValueError(f"{objection}; these would fit: {', '.join(fitting)}")
         if values.get("hindsight_goals"):  # Neighbouring steps get different goals.
             values = {"n_step": 1} | values
-        return self.settings.checked(preset_values(self.name, preset, task.robot) | values)
+        return self.settings.checked(preset_values(self.name, preset, task.robot, steps) | values)
 
 
 _td, _ls = temporal_difference, least_squares

@@ -1,6 +1,8 @@
-# A group's values go on top of `general`. `sb3` stands alone: it is Stable-Baselines3's defaults.
+# A group's values go on top of `general`, and in a run of under 200,000 steps `short` goes on top
+# of both. `sb3` stands alone: it is Stable-Baselines3's defaults.
 groups:
   cheetah: [HalfCheetah, DmcCheetah*]
+  hopper: [Hopper]
   locomotion: [Hopper, Walker2d, Ant, Humanoid*, Swimmer, DmcWalker*, DmcHopper*, DmcQuadruped*]
   cartpole: [CartPole]
   mountain_car: [MountainCar, MountainCar3D]
@@ -51,9 +53,11 @@ backbones:
     sb3: {learning_rate: 1.0e-3, hidden: [400, 300], action_noise: 0, policy_delay: 2}
     general: {<<: *critic, policy_delay: 2, action_noise: 0.2}
     cheetah: *cheetah
-    locomotion: {n_step: 3}
+    locomotion: {n_step: 5}
   sac:
     sb3: {hidden: [256, 256]}
     general: {<<: *critic, policy_delay: 2}
     cheetah: *cheetah
+    hopper: {n_step: 5, entropy_per_action: -0.3}
     locomotion: {n_step: 3, entropy_per_action: -0.5}
+    short: {temperature: 0.1}

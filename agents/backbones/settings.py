@@ -26,8 +26,8 @@ class Settings(BaseModel):
             return cls(**values)
         except ValidationError as error:
             first = error.errors()[0]
-            name = first["loc"][0]
-            raise ValueError(f"setting {name}={values[str(name)]!r}: {first['msg']}") from None
+            name = str(first["loc"][0])
+            raise ValueError(f"setting {name}={values[name]!r}: {first['msg']}") from None
 
 
 class BackboneSettings(Settings):

@@ -99,7 +99,7 @@ class GymnasiumEnvs(Envs):
         return self._observations(), np.array(rewards, float).ravel(), *flags, {}
 
     def restart(self, ended: np.ndarray) -> Any:
-        for row in ended.nonzero()[0]:
+        for row in ended.nonzero()[0].tolist():
             self._reset(row, _next_seed(self.seeds[row]))
         return self._observations()
 
@@ -130,7 +130,7 @@ class GymnasiumEnvs(Envs):
 
     def _observations(self) -> Any:
         if isinstance(self.space, spaces.Dict):
-            empty = create_empty_array(self.space, len(self.envs))
+            empty: Any = create_empty_array(self.space, len(self.envs))
             return concatenate(self.space, self.latest, empty)
         return np.array(self.latest)
 

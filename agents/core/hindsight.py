@@ -58,7 +58,7 @@ class HindsightReplay(Replay):
         later = self.generators[seed].integers(np.arange(length).repeat(self.goals), length)
         goals = self.layout.fields(episode).next_obs[later, self.achieved]
         fields.obs[:, self.desired] = fields.next_obs[:, self.desired] = goals
-        outcome = fields.next_obs[:, self.achieved], goals, [{}] * len(goals)
+        outcome: tuple[Any, ...] = fields.next_obs[:, self.achieved], goals, [{}] * len(goals)
         fields.reward[:] = self.judge.compute_reward(*outcome)
         if hasattr(self.judge, "compute_terminated"):
             fields.terminated[:] = self.judge.compute_terminated(*outcome)

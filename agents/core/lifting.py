@@ -1,7 +1,7 @@
 """A bundle's knowledge as functions of tensors on a device.
 
-Dense networks, tables and linear mappings are rebuilt there, so they are differentiable and can be part
-of an update. Anything else, such as a user's own function, is called on the host.
+Dense networks, tables and linear mappings are rebuilt there: they are differentiable, and can be
+part of an update. Anything else, such as a user's own function, is called on the host.
 """
 
 from collections.abc import Callable

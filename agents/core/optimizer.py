@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -32,7 +33,7 @@ def flatten(tensors: Sequence[Tensor]) -> Tensor:
     return torch.cat([tensor.reshape(len(tensor), -1) for tensor in tensors], 1)
 
 
-def gradient(losses: Tensor, parameters: Sequence[Tensor], **options: bool) -> Tensor:
+def gradient(losses: Tensor, parameters: Sequence[Tensor], **options: Any) -> Tensor:
     """Each seed's gradient of its own loss, as `[seeds, n]`."""
     return flatten(torch.autograd.grad(losses.sum(), parameters, materialize_grads=True, **options))
 
@@ -75,7 +76,7 @@ class Adam(Part):
             norm = torch.linalg.vector_norm(step, dim=1, keepdim=True)
             step *= (self.max_grad_norm / (norm + 1e-6)).clamp(max=1.0)
         before = None if self.frozen_for is None else self.weights.clone()
-        rate = self.clock.linear(self.learning_rate, 0.0) if self.clock else self.learning_rate
+        rate: Any = self.clock.linear(self.learning_rate, 0.0) if self.clock else self.learning_rate
         self.count.add_(1)
         # The kernel behind torch.optim.Adam(fused=True), whose class takes a second to import.
         torch._fused_adam_(

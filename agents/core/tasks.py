@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -40,7 +41,7 @@ class Task:
             env = tlenvs.domain(env.removeprefix("tlenvs:"))
         domain = env if isinstance(env, tlenvs.Domain) else None
         make = _factory(env)
-        with make() as probe:
+        with closing(make()) as probe:
             spec = probe.spec
             name = spec.id if spec else type(probe.unwrapped).__name__
             weights = getattr(probe.unwrapped, "reward_weights", ()) if domain else ()
@@ -106,10 +107,10 @@ def _describe(env: gym.Env[Any, Any]) -> dict[str, str]:
 
 def _sample(env: gym.Env[Any, Any]) -> str:
     env.action_space.seed(0)
-    seen = [spaces.flatten(env.observation_space, env.reset(seed=0)[0])]
+    seen: list[Any] = [spaces.flatten(env.observation_space, env.reset(seed=0)[0])]
     for _ in range(10):
         obs, reward, terminated, truncated, _ = env.step(env.action_space.sample())
-        seen += [spaces.flatten(env.observation_space, obs), np.ravel(reward)]
+        seen += [spaces.flatten(env.observation_space, obs), np.array(reward).ravel()]
         if terminated or truncated:
             break
-    return hashlib.sha256(np.concatenate(seen).astype(np.float32).round(4)).hexdigest()[:16]
+    return hashlib.sha256(np.concatenate(seen).astype(np.float32).round(4).data).hexdigest()[:16]

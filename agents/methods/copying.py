@@ -77,9 +77,8 @@ class _Copier:
 
     def actor(self, model: ActorCritic) -> bool:
         policy: Any = self.source.policy
-        if type(policy) is not model.actor.stored_as or not isinstance(
-            policy.network, knowledge.MLP
-        ):
+        dense = isinstance(getattr(policy, "network", None), knowledge.MLP)
+        if not dense or type(policy) is not model.actor.stored_as:
             return False
         policy = self._acting_in_target(policy)
         if policy is None or not self._fits(model.actor.net, policy.network):
@@ -176,7 +175,7 @@ class _Copier:
         factor = slope[columns, np.arange(actions.width)]
         if not factor.all():
             return None
-        bounds = {"low": actions.low, "high": actions.high}
+        bounds: dict[str, Any] = {"low": actions.low, "high": actions.high}
         if isinstance(policy, knowledge.GaussianPolicy):
             network = _with_outputs(network, columns, factor, offset)
             log_std = policy.log_std[columns] + np.log(np.abs(factor))

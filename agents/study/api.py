@@ -16,7 +16,7 @@ from agents.core.evaluation import BatchPolicy, mean_returns
 from agents.core.tasks import EnvFactory, Task
 from agents.methods import METHODS, Method
 from agents.study.experiment import Options, run_experiment
-from agents.study.plan import Plan, Transfer
+from agents.study.plan import Plan, Transfer, require_count
 from agents.study.results import Run, TransferResult
 from tlenvs import Bundle, Domain, Pair
 from tlenvs.errors import unknown
@@ -63,11 +63,17 @@ def train(
         checkpoint_seconds: Time between checkpoints; longer if saving would take over 2% of it.
         **settings: The backbone's hyper-parameters, on top of the preset.
     """
+    require_count("steps", steps, 1, 10**12)
     options = Options(device, threads, out, overwrite, tensorboard, progress, checkpoint_seconds)
     task = Task.of(env)
     learner = find_backbone(backbone or preferred_backbones(task)[0])
     plan = Plan(
-        task, learner, learner.settings_for(task, preset, settings), steps, evaluations, episodes
+        task,
+        learner,
+        learner.settings_for(task, steps, preset, settings),
+        steps,
+        evaluations,
+        episodes,
     )
     run = run_experiment({"agent": plan}, seeds, options)
     assert isinstance(run, Run)
@@ -106,6 +112,7 @@ def transfer(
 
     The other arguments are those of `train`.
     """
+    require_count("steps", steps, 1, 10**12)
     options = Options(device, threads, out, overwrite, tensorboard, progress, checkpoint_seconds)
     pair = pair if isinstance(pair, Pair) else tlenvs.pair(pair)
     if not isinstance(method, Method):
@@ -121,7 +128,12 @@ def transfer(
     own = {name: settings.pop(name) for name in method.settings.model_fields if name in settings}
     config = method.settings.checked(own)
     scratch = Plan(
-        task, learner, learner.settings_for(task, preset, settings), steps, evaluations, episodes
+        task,
+        learner,
+        learner.settings_for(task, steps, preset, settings),
+        steps,
+        evaluations,
+        episodes,
     )
 
     teacher = _teacher(pair, knowledge, options)
@@ -131,7 +143,7 @@ def transfer(
         ]
         raise ValueError(f"{objection}; methods that would fit: {', '.join(fitting) or 'none'}")
     settings = method.backbone_defaults(teacher, learner.name) | settings
-    scratch = replace(scratch, settings=learner.settings_for(task, preset, settings))
+    scratch = replace(scratch, settings=learner.settings_for(task, steps, preset, settings))
     plans = {
         "transfer": replace(scratch, transfer=Transfer(method, config, pair, teacher)),
         "scratch": scratch,

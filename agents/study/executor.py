@@ -39,15 +39,12 @@ def run_jobs(jobs: Sequence[Job], workers: int, title: str, progress: bool | Non
     sizes = np.array([len(job.seeds) for job in jobs])
     with bar, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         line = bar.add_task(title, total=sizes.sum())
+
+        def show(index: int, share: float) -> None:
+            bar.update(line, completed=sizes[:index].sum() + share * sizes[index])
+
         if min(workers, len(jobs)) == 1:
-            return [
-                job.run(
-                    lambda share, i=i: bar.update(
-                        line, completed=sizes[:i].sum() + share * sizes[i]
-                    )
-                )  # type: ignore[misc]
-                for i, job in enumerate(jobs)
-            ]
+            return [job.run(partial(show, index)) for index, job in enumerate(jobs)]
         board = Path(scratch, "shares")
         shares = np.memmap(board, float, "w+", shape=len(jobs))
         pool = loky.get_reusable_executor(workers, timeout=_IDLE_SECONDS, initializer=_serve_parent)

@@ -38,7 +38,6 @@ class Plan:
     transfer: Transfer | None = None
 
     def __post_init__(self) -> None:
-        require_count("steps", self.steps, 1, 10**12)
         require_count("evaluations", self.evaluations, 0, 10**5)
         require_count("episodes", self.episodes, 1, 10**4)
 

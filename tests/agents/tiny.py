@@ -98,7 +98,7 @@ def env_for(backbone):
 
 def plan_of(env, backbone, steps=128, **settings):
     task, learner = Task.of(env), BACKBONES[backbone]
-    settings = learner.settings_for(task, "default", quick(backbone, **settings))
+    settings = learner.settings_for(task, steps, "default", quick(backbone, **settings))
     return Plan(task, learner, settings, steps, evaluations=2, episodes=2)
 
 

@@ -106,7 +106,7 @@ def test_targets_and_temperature_start_as_the_teachers():
         agents.METHODS["finetune"],
     )
     teacher, task = pair.knowledge(), Task.of(pair.target)
-    settings = sac.settings_for(task, "default", method.backbone_defaults(teacher, "sac"))
+    settings = sac.settings_for(task, 100, "default", method.backbone_defaults(teacher, "sac"))
     stack = Stack(task, [0], 100, torch.device("cpu"))
     context = Context(pair, teacher, stack, lambda: sac.build(stack, settings), method.settings())
     (phase,) = method.phases(context)
