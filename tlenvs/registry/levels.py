@@ -39,7 +39,10 @@ def shift_at(table: Mapping[str, Any], level: str | None, given: Mapping[str, An
             chosen = {}
     elif level is None and any(name in given for name in kind.amounts):
         chosen = {}
-    return kind.from_arguments({**_common(table), **chosen, **given})
+    listed = _common(table) | chosen
+    if any(name in given for name in kind.alternatives):
+        listed = {name: value for name, value in listed.items() if name not in kind.alternatives}
+    return kind.from_arguments({**listed, **given})
 
 
 def _common(table: Mapping[str, Any]) -> dict[str, Any]:

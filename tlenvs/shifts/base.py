@@ -43,6 +43,8 @@ class Shift(ABC):
     rules: ClassVar[Mapping[str, Rule]]
     amounts: ClassVar[tuple[str, ...]] = ("scale",)
     """The arguments that say how far it goes. The first is the main one."""
+    alternatives: ClassVar[tuple[str, ...]] = ()
+    """Arguments of which it takes one only, so that giving one replaces a level's other."""
 
     def __post_init__(self) -> None:
         for each in fields(self):

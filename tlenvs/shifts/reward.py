@@ -34,6 +34,11 @@ class _Reweigh(Stage):
     def __init__(self, assembly: Assembly, added: tuple[str, ...] = ()) -> None:
         if repeated := set(added) & set(assembly.reward_names):
             raise ValueError(f"the reward already has a {min(repeated)} term; use the variant once")
+        if added and any(isinstance(stage, _Withhold) for stage in assembly.stages):
+            raise ValueError(
+                "this reward variant needs each step's terms, which `delayed` holds back; put the"
+                " delayed variant last"
+            )
         self.simulator = assembly.simulator
         self.names = assembly.reward_names = assembly.reward_names + added
         self.added = len(added)
@@ -58,6 +63,9 @@ class _Reweigh(Stage):
     def score(self, step: Step) -> None:
         if self.added:
             step.features = appended(step.features, self.measure(step))
+            if step.diverged is not False:
+                # Its blank terms would read as standing still, or as being at the goal.
+                step.features[..., -self.added :][step.diverged] = 0
         terms = step.features * self.weights
         # Python floats are faster in a single env, and are added in the same order as columns.
         terms = terms.tolist() if terms.ndim == 1 else terms.T
@@ -169,6 +177,7 @@ class Reward(Shift):
     family = "reward"
     part = "R"
     amounts = ("variant", "weights")
+    alternatives = ("distance", "threshold")
     rules: ClassVar[Mapping[str, Rule]] = {
         "variant": one_of(*_DEFAULTS),
         "weights": table_of(ANY),
@@ -182,11 +191,17 @@ class Reward(Shift):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.distance is not None and self.threshold is not None:
+            raise ValueError("the sparse variant of reward takes distance or threshold, not both")
         for variant, defaults in _DEFAULTS.items():
             for name, default in defaults.items():
                 if variant != self.variant and getattr(self, name) is not None:
                     raise ValueError(f"reward {name} goes with variant={variant!r} only")
-                if variant == self.variant and getattr(self, name) is None:
+                if (
+                    variant == self.variant
+                    and getattr(self, name) is None
+                    and self.threshold is None
+                ):
                     object.__setattr__(self, name, default)
         if self.variant == "goal" and self.goal is None:
             raise ValueError("the goal variant of reward needs goal=[x, y]")

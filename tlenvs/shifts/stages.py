@@ -24,6 +24,7 @@ class Step:
     """Whether the episode is truncated at this step."""
     clock: Any
     info: Info
+    diverged: Any = False
 
 
 class Stage:

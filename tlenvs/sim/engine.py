@@ -136,7 +136,7 @@ class Engine:
             reward, features = _blank(reward, diverged), _blank(features, diverged)
             info, truncated = _blank_all(info, diverged), truncated | diverged
         if self._finish:
-            step = Step(reward, features, terminated, truncated, clock, info)
+            step = Step(reward, features, terminated, truncated, clock, info, diverged)
             for finish in self._finish:
                 finish(step)
             reward, features, terminated = step.reward, step.features, step.terminated

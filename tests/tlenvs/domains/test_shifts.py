@@ -306,3 +306,43 @@ def test_a_bad_argument_is_refused_with_what_is_allowed(family, kwargs, message)
 def test_a_source_id_takes_no_level():
     with pytest.raises(ValueError, match="takes no level"):
         gym.make("TLHalfCheetah-v0", level="hard")
+
+
+@pytest.mark.parametrize(
+    ("robot", "reward"),
+    [
+        ("HalfCheetah", {"variant": "velocity", "target": 4}),
+        ("HalfCheetah", {"variant": "acceleration"}),
+        ("HalfCheetah", {"variant": "sparse", "threshold": -100}),
+        ("Reacher", {"variant": "sparse", "distance": 1}),
+    ],
+)
+def test_a_diverged_step_earns_nothing_under_any_variant(robot, reward):
+    single, batch = (make(f"TL{robot}-reward-v0", **reward) for make in (gym.make, two_rows))
+    single.reset(seed=0), batch.reset(seed=0)
+    single.unwrapped.qvel[:] = batch.simulator.qvel[0] = 1e12
+    _, paid, _, _, info = single.step(np.zeros(single.action_space.shape))
+    assert info["diverged"] and paid == 0 and not info["reward_features"].any()
+    paid = batch.step(np.zeros(batch.action_space.shape))[1]
+    assert paid[0] == 0 != paid[1]
+
+
+def two_rows(id, **kwargs):
+    return gym.make_vec(id, 2, threads=1, **kwargs)
+
+
+def test_a_variant_that_measures_each_step_must_come_before_the_delay():
+    delayed, velocity = shifts.Reward("delayed", every=5), shifts.Reward("velocity")
+    with pytest.raises(ValueError, match="put the delayed variant last"):
+        cheetah(delayed, velocity)
+    late, prompt = (column(run(env), 1) for env in (cheetah(velocity, delayed), cheetah(velocity)))
+    np.testing.assert_allclose(late[4::5], prompt.reshape(-1, 5).sum(1))
+
+
+def test_a_sparse_reward_goes_by_the_argument_that_was_given():
+    given = {"variant": "sparse", "threshold": 1}
+    assert tlenvs.domain("TLReacher-reward-v0", **given).shifts[0].arguments == given
+    with pytest.raises(ValueError, match="needs a reward term named forward or dist"):
+        tlenvs.domain("TLPendulum-reward-v0", variant="sparse", distance=0.3)
+    with pytest.raises(ValueError, match="not both"):
+        shifts.Reward("sparse", distance=1, threshold=1)
