@@ -603,8 +603,11 @@ robots:
     steps: 100
     returns: {source: {random: 0.0145}}
     families:
+      noise: {easy: 0.05, medium: 0.15, hard: 0.4}
+      sensors: {easy: {pad: 4}, medium: {permute: 1}, hard: {pad: 4, permute: 2}}
       sketch: {shift: setup, changes: T, easy: {sketch: ba}, medium: {sketch: bca}, hard: {sketch: cabc}}
       rewired: *moves
+      delay: {easy: 1, medium: 2, hard: 4}
       slip: *slip
       horizon: {easy: 200, medium: 50, hard: 30}
   Lock:
@@ -617,6 +620,7 @@ robots:
       slip: {shift: parameters, easy: {slip: 0.02}, medium: {slip: 0.05}, hard: {slip: 0.15}}
       reward: {easy: {weights: {advance: 0.05}}, medium: {weights: {advance: 0.01}}, hard: {weights: {advance: -0.02}}}
       init: {shift: parameters, easy: {start: 15}, medium: {start: 10}, hard: {start: 5}}
+      horizon: {easy: 2000, medium: 200, hard: 40}
   Trip:
     task: small.choices.Trip
     steps: 10
@@ -675,6 +679,11 @@ robots:
     steps: 50
     returns: {source: {random: -2.58, expert: 46}}
     families: &link_reacher
+      bounds:
+        mode: wall
+        easy: {limits: {joint0: [-1.5, 1.5]}}
+        medium: {limits: {joint0: [-1, 1]}}
+        hard: {limits: {joint0: [-0.5, 0.5]}}
       joints: {easy: 0.7, medium: 0.5, hard: 0.3}
       noise: {easy: 0.01, medium: 0.03, hard: 0.1}
       sensors: {easy: {pad: 4}, medium: {permute: 1}, hard: {pad: 4, permute: 2, drop: ["fingertip.*"]}}
@@ -871,6 +880,7 @@ robots:
       friction: {easy: 0.5, medium: 0.2, hard: 0.05}
       mass: {easy: 1.25, medium: 1.5, hard: 2.5}
       damping: {easy: 2, medium: 5, hard: 10}
+      gear: {easy: 0.6, medium: 0.3, hard: 0.15}
       morphology:
         easy: {scale: 0.8, bodies: ["ankle_*"]}
         medium: {scale: 0.6, bodies: ["ankle_*"]}
@@ -985,6 +995,7 @@ robots:
         medium: {variant: acceleration, penalty: 0.02}
         hard: {variant: delayed, every: 200}
       gravity: {easy: 1.25, medium: 1.5, hard: 2}
+      friction: {easy: 0.5, medium: 0.2, hard: 0.05}
       mass: {easy: 1.5, medium: 2.5, hard: 4, bodies: [ball]}
       damping: {easy: 1.25, medium: 1.5, hard: 2.5}
       wind: {easy: 0.05, medium: 0.15, hard: 0.3, bodies: [ball]}

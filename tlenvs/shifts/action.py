@@ -109,7 +109,10 @@ class _Renumber(Stage):
 
 @dataclass(frozen=True)
 class Crippled(Shift):
-    """Takes `joints` out of the action space; they go limp. Discrete actions go by name too."""
+    """Takes `joints` out of the action space, with zero for their action.
+
+    Discrete actions go by name too.
+    """
 
     joints: Names = None
 

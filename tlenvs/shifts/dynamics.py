@@ -233,10 +233,16 @@ class Wind(Shift):
         return select("body", self.bodies or parts[:1], parts, simulator.groups)
 
     def bind(self, assembly: Assembly) -> None:
+        chosen = self._chosen(assembly.simulator)
+        axes = list(zip("xyz", self.direction, strict=True))
+        free = assembly.simulator.wind_axes(chosen)
+        for axis, value in axes:
+            if value != 0 and axis not in free:
+                mend = f"use {' and '.join(free)}" if free else "name other bodies"
+                raise self.cannot_apply(f"wind along {axis} cannot move this robot; {mend}")
         force = assembly.live("wind_force", self.force)
-        axes = zip("xyz", self.direction, strict=True)
         direction = [assembly.live(f"wind_direction_{axis}", value) for axis, value in axes]
-        assembly.stages.append(_Push(force, direction, self._chosen(assembly.simulator)))
+        assembly.stages.append(_Push(force, direction, chosen))
 
     def sentence(self, simulator: Simulator) -> str:
         bodies = listed(simulator.knobs["wind"].parts, self._chosen(simulator))

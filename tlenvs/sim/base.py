@@ -233,6 +233,10 @@ class Simulator(ABC):
         """A frame of `row`, which is `()` in a single env, in one of `render_modes`."""
         return None
 
+    def wind_axes(self, chosen: np.ndarray) -> str:
+        """Those of x, y and z along which a force can move the `chosen` parts of the wind knob."""
+        return "x"
+
     def take_seed(self, seed: int) -> None:  # noqa: B027
         """Note the seed of the coming reset, if a single env keeps a generator of its own."""
 

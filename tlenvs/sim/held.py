@@ -81,6 +81,9 @@ class HeldEnv(Simulator):
         if self.model is not None:
             self.model.configure(settings)
 
+    def wind_axes(self, chosen: np.ndarray) -> str:
+        return self.model.editor.wind_axes(chosen)
+
     def _random_words(self, seed: int | None = None) -> np.ndarray:
         streams = Streams()
         streams.seed(0, self.env.np_random if seed is None else np.random.default_rng(seed))

@@ -23,7 +23,6 @@ class Reacher(MujocoTask):
     parameters: ClassVar[dict[str, Parameter]] = {
         "goal": Parameter(("random", "random"), -0.27, 0.27, "m", "R")
     }
-    inert = ("gravity", "friction")
     props = ("target", "target_x", "target_y")
     step_info = ("reward_dist", "reward_ctrl")
     outputs = ("xpos",)

@@ -110,7 +110,6 @@ class Swimmer(Runner):
         "ctrl_cost_weight": 1e-4,
     }
     hidden = 2
-    inert = ("gravity",)
     step_info = ("x_velocity", "y_velocity", "reward_forward", "reward_ctrl")
 
     def place(self) -> Any:

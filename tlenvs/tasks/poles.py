@@ -12,8 +12,6 @@ from tlenvs.tasks.planar import Jittered, clip_speeds
 
 
 class _Cart(Jittered):
-    inert = ("friction",)
-
     def describe(self) -> None:
         hinge = self.coordinates[joint_names(self.model)[1]]
         self.coordinates["pitch"] = replace(hinge, is_joint=False)

@@ -127,8 +127,6 @@ class Quadruped(Runner):
     xmat: np.ndarray
     speed_sensor = "velocimeter"
     finds_ground = True
-    # Its actuators are servos, whose gear sets the angle that they aim at and not their strength.
-    inert = ("gear",)
 
     @classmethod
     def read_spec(cls) -> mujoco.MjSpec:

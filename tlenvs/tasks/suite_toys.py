@@ -30,7 +30,6 @@ class Cartpole(SuiteTask):
     """cartpole-swingup."""
 
     module = suite.cartpole
-    inert = ("friction",)
     outputs = ("xmat",)
     xmat: np.ndarray
 
@@ -65,7 +64,6 @@ class Finger(SuiteTask):
 
     module = suite.finger
     defaults: ClassVar[dict[str, Any]] = {"frame_skip": 2}
-    inert = ("gravity",)
     outputs = ("sensordata",)
     sensordata: np.ndarray
 
@@ -124,7 +122,6 @@ class Reacher(SuiteTask):
         "goal": Parameter(("random", "random"), -0.3, 0.3, "m", "R"),
         "target_size": Parameter(0.05, 1e-4, 1.0, "m", "R"),
     }
-    inert = ("gravity", "friction")
     outputs = ("geom_xpos",)
     geom_xpos: np.ndarray
 

@@ -11,6 +11,7 @@ import pytest
 from gymnasium.envs.mujoco.mujoco_env import expand_model_path
 
 import tlenvs
+from tlenvs.wrappers import Shifted
 
 FILES = {"HalfCheetah": "half_cheetah", "Hopper": "hopper", "Walker2d": "walker2d_v5", "Ant": "ant"}
 
@@ -188,11 +189,48 @@ def test_wind_is_a_force_that_outlasts_resets():
         ("Swimmer", "gravity"),
         ("Swimmer", "friction"),
         ("Pusher", "friction"),
+        ("Reacher", "gravity"),
+        ("Reacher", "friction"),
+        ("InvertedPendulum", "friction"),
     ],
 )
 def test_a_shift_that_would_do_nothing_is_refused(robot, family):
     with pytest.raises(ValueError, match=f"the {family} shift cannot apply"):
         tlenvs.domain(f"TL{robot}-v0", shifts=[{family: {"scale": 2}}])
+    with pytest.raises(ValueError, match=f"the {family} shift cannot apply"):
+        Shifted(gym.make(f"{robot}-v5"), [{family: {"scale": 2}}])
+
+
+@pytest.mark.parametrize(
+    ("robot", "direction", "free"),
+    [("Hopper", (0, 1, 0), "x and z"), ("Swimmer", (0, 0, 1), "x and y")],
+)
+def test_a_wind_that_the_joints_would_absorb_is_refused(robot, direction, free):
+    wind = {"wind": {"force": 5, "direction": direction}}
+    with pytest.raises(ValueError, match=f"cannot move this robot; use {free}"):
+        tlenvs.domain(f"TL{robot}-v0", shifts=wind)
+    with pytest.raises(ValueError, match=f"cannot move this robot; use {free}"):
+        Shifted(gym.make(f"{robot}-v5"), wind)
+
+
+@pytest.mark.parametrize("scale", [0.5, {"choice": [0.5]}])
+def test_gear_weakens_a_servo_and_leaves_where_it_aims(scale, tmp_path):
+    def model(strength):
+        path = tmp_path / f"{strength}.xml"
+        tree = ElementTree.parse(expand_model_path("hopper.xml"))
+        for motor in tree.findall("actuator/motor")[1:]:
+            motor.tag = "position"
+            limit = f"{-20 * strength} {20 * strength}"
+            motor.attrib |= {"gear": "1", "kp": f"{60 * strength}", "forcerange": limit}
+        tree.find("actuator/motor").set("gear", f"{200 * strength}")
+        tree.write(path)
+        return path
+
+    shifted = gym.make_vec("TLHopper-gear-v0", 2, threads=1, scale=scale, xml_file=model(1))
+    rebuilt = gym.make_vec("TLHopper-v0", 2, threads=1, xml_file=model(0.5))
+    shifted.reset(seed=0), rebuilt.reset(seed=0)
+    for actions in np.random.default_rng(0).uniform(-1, 1, (10, 2, 3)):
+        np.testing.assert_allclose(shifted.step(actions)[0], rebuilt.step(actions)[0], atol=1e-9)
 
 
 def test_the_odrl_suite_has_its_eighty_published_targets():

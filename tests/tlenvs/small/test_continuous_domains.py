@@ -192,3 +192,12 @@ def test_half_a_turn_of_drift_reverses_the_bandits_tastes():
     np.testing.assert_allclose(
         turned.chance(context, range(10)), source.chance(-context, range(10))
     )
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_an_acrobot_too_stiff_for_its_integrator_diverges(rows):
+    envs = gym.make_vec("TLAcrobot-v0", rows, mass1=0.01, mass2=0.01, damping=5)
+    start = envs.reset(seed=0)[0]
+    observations, rewards, _, truncated, info = envs.step(np.full(rows, 2))
+    assert info["diverged"].all() and truncated.all() and not rewards.any()
+    np.testing.assert_array_equal(observations, start)

@@ -20,6 +20,7 @@ SHAPING = ("morphology", "thickness")
 """The knobs that need a new build of the model."""
 NEED_CONSTANTS = ("mass", "gear")
 """The knobs after which `mj_setConst` must run."""
+_Disable, _Gain, _Bias = mujoco.mjtDisableBit, mujoco.mjtGain, mujoco.mjtBias
 _PHYSICAL = ("body_", "geom_", "jnt_", "dof_", "site_", "bvh_", "tendon_", "actuator_", "pair_")
 
 
@@ -66,14 +67,17 @@ class ModelEditor:
                 self.knobs[name] = Knob(parts, tuple(np.asarray(nominal)[members].tolist()), unit)
 
         strength = float(np.linalg.norm(model.opt.gravity))
-        add("gravity", [0] * (strength > 0), ["gravity"], [strength], "m/s²")
+        is_on = strength > 0 and not model.opt.disableflags & int(_Disable.mjDSBL_GRAVITY)
+        pulls = is_on and bool(self.can_move(model.opt.gravity / strength).any())
+        add("gravity", [0] * pulls, ["gravity"], [strength], "m/s²")
         moving = np.flatnonzero(model.body_weldid != 0)
         add("mass", moving[model.body_mass[moving] > 0], bodies, model.body_mass, "kg")
         add("wind", moving, bodies, np.zeros(model.nbody), "N")
         solid = (model.geom_contype | model.geom_conaffinity) != 0
         self._fixed_geoms = model.body_weldid[model.geom_bodyid] == 0
         self._floor_friction = model.geom_friction[solid & self._fixed_geoms].max(0, initial=0)
-        if np.any(solid & (model.geom_condim > 1)) or np.any(model.pair_dim > 1):
+        has_grip = np.any(solid & (model.geom_condim > 1)) or np.any(model.pair_dim > 1)
+        if has_grip and can_collide(model):
             grip = np.zeros(model.nbody)
             contact = np.maximum(model.geom_friction[:, 0], self._floor_friction[0])
             np.maximum.at(grip, model.geom_bodyid, contact * (solid | (model.npair > 0)))
@@ -85,7 +89,11 @@ class ModelEditor:
         add("joints", limited, joints, np.ptp(model.jnt_range, 1), " or ".join(sorted(kinds)))
         actuators = actuator_names(model)
         gears = np.linalg.norm(model.actuator_gear, axis=1)
-        add("gear", range(model.nu), actuators, gears, "")
+        gain, bias = model.actuator_gaintype, model.actuator_biastype
+        is_motor = (gain == int(_Gain.mjGAIN_FIXED)) & (bias == int(_Bias.mjBIAS_NONE))
+        is_linear = (gain <= int(_Gain.mjGAIN_AFFINE)) & (bias <= int(_Bias.mjBIAS_AFFINE))
+        self._is_servo = is_linear & ~is_motor
+        add("gear", np.flatnonzero(is_linear), actuators, gears, "")
         add("torque", range(model.nu), actuators, model.actuator_ctrlrange[:, 1], "")
         if self._spec is not None:
             lengths = np.zeros(model.nbody)
@@ -96,6 +104,25 @@ class ModelEditor:
                 )
             for name in SHAPING:
                 add(name, moving[lengths[moving] > 0], bodies, lengths, "m")
+
+    def can_move(self, direction: np.ndarray) -> np.ndarray:
+        """Which bodies' joints, or their ancestors', let them move along a unit vector."""
+        model, data = self.nominal, self.scratch
+        data.qpos[:] = model.qpos0
+        mujoco.mj_kinematics(model, data)
+        along, kinds = abs(data.xaxis @ direction), model.jnt_type
+        is_rigid = ((kinds == SLIDE) & (along < 1e-9)) | ((kinds == HINGE) & (along > 1 - 1e-12))
+        moves = np.zeros(model.nbody, bool)
+        moves[model.jnt_bodyid[~is_rigid]] = True
+        for body, parent in enumerate(model.body_parentid.tolist()):
+            moves[body] |= moves[parent]
+        return moves
+
+    def wind_axes(self, chosen: np.ndarray) -> str:
+        """The axes along which a force can move some of the `chosen` parts of the wind knob."""
+        bodies = self._members["wind"][chosen]
+        axes = zip("xyz", np.eye(3), strict=True)
+        return "".join(axis for axis, unit in axes if self.can_move(unit)[bodies].any())
 
     def drop_parts(self, knob: str, unwanted: tuple[str, ...]) -> None:
         """Leave some parts, such as a target marker, out of a knob."""
@@ -132,7 +159,7 @@ class ModelEditor:
                 each = self._spread(knob, factor, model.njnt)[..., model.dof_jntid]
                 fields["dof_damping"] = model.dof_damping * each
             elif knob == "gear":
-                fields["actuator_gear"] = model.actuator_gear * factor[..., None]
+                fields |= self._strength(self._spread(knob, factor, model.nu)[..., None])
             elif knob == "torque":
                 # In float32 like the action space, so that no action inside it is clamped.
                 ends = model.actuator_ctrlrange
@@ -145,6 +172,15 @@ class ModelEditor:
                 fields["jnt_range"] = np.where(each == 1, ends, rest + (ends - rest) * each)
             elif knob == "friction":
                 fields |= self._friction(factor)
+        return fields
+
+    def _strength(self, factor: np.ndarray) -> dict[str, np.ndarray]:
+        """A servo's gear sets the position that it aims at, so its gains change instead."""
+        model, is_servo = self.nominal, self._is_servo[:, None]
+        fields = {"actuator_gear": model.actuator_gear * np.where(is_servo, 1, factor)}
+        if is_servo.any():
+            for name in ("actuator_gainprm", "actuator_biasprm", "actuator_forcerange"):
+                fields[name] = getattr(model, name) * np.where(is_servo, factor, 1)
         return fields
 
     def _friction(self, factor: np.ndarray) -> dict[str, np.ndarray]:
@@ -224,12 +260,7 @@ class ModelEditor:
     @cached_property
     def _bare_spec(self) -> mujoco.MjSpec:
         assert self._spec is not None
-        spec = self._spec.copy()
-        for material in spec.materials:
-            material.textures = [""] * len(material.textures)
-        for texture in list(spec.textures):
-            spec.delete(texture)
-        return spec
+        return without_textures(self._spec.copy())
 
     def _build(self, lengths: tuple[float, ...], thicknesses: tuple[float, ...]) -> mujoco.MjModel:
         spec = self._bare_spec.copy()
@@ -238,6 +269,22 @@ class ModelEditor:
             if (length, thickness) != (1, 1):
                 morphology.reshape(spec, self.nominal, body, length, thickness)
         return _with_mass_scaled(spec.compile(), self._mass_scale)
+
+
+def without_textures(spec: mujoco.MjSpec) -> mujoco.MjSpec:
+    """`spec` itself, after deleting its textures."""
+    for material in spec.materials:
+        material.textures = [""] * len(material.textures)
+    for texture in list(spec.textures):
+        spec.delete(texture)
+    return spec
+
+
+def can_collide(model: mujoco.MjModel) -> bool:
+    """False if no two of its shapes can ever make a contact."""
+    sending, receiving = map(np.bitwise_or.reduce, (model.geom_contype, model.geom_conaffinity))
+    is_on = not model.opt.disableflags & int(_Disable.mjDSBL_CONTACT)
+    return is_on and bool(model.npair or model.nflex or sending & receiving)
 
 
 def _with_mass_scaled(model: mujoco.MjModel, scale: float) -> mujoco.MjModel:

@@ -13,7 +13,7 @@ import numpy as np
 from mujoco.batch import Batch, SimulationError
 
 from tlenvs.sim.base import Snapshot, squared_norm
-from tlenvs.sim.mujoco.editor import NEED_CONSTANTS, SHAPING, Factors, ModelEditor
+from tlenvs.sim.mujoco.editor import NEED_CONSTANTS, SHAPING, Factors, ModelEditor, can_collide
 from tlenvs.sim.streams import Rows
 
 _STATE = mujoco.mjtState.mjSTATE_INTEGRATION
@@ -257,12 +257,7 @@ class BatchPhysics:
 
 def _without_idle_work(model: mujoco.MjModel) -> mujoco.MjModel:
     """`model` or, if no two of its shapes can ever collide, a copy that does not look for that."""
-    sending, receiving = model.geom_contype, model.geom_conaffinity
-    if (
-        model.npair
-        or model.nflex
-        or np.bitwise_or.reduce(sending) & np.bitwise_or.reduce(receiving)
-    ):
+    if can_collide(model):
         return model
     quicker = copy.copy(model)
     quicker.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)

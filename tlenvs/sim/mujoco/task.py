@@ -45,7 +45,7 @@ class MujocoTask(Simulator):
     outputs: tuple[str, ...] = ()
     """The derived fields of `MjData` that the task reads."""
     inert: ClassVar[tuple[str, ...]] = ()
-    """Knobs that would change nothing on this robot."""
+    """Knobs that its model has, and that the task cannot follow."""
     props: ClassVar[tuple[str, ...]] = ()
     """Bodies and joints that only mark a goal, which shifts leave alone."""
     single_physics: ClassVar[type[SinglePhysics]] = SinglePhysics
@@ -139,6 +139,9 @@ class MujocoTask(Simulator):
             wind = self._wind[rows]
             wind[..., self.editor.members("wind"), :] = settings.wind
             self._wind[rows] = self._applied_force[rows] = wind
+
+    def wind_axes(self, chosen: np.ndarray) -> str:
+        return self.editor.wind_axes(chosen)
 
     def value(self, name: str, rows: Rows) -> np.ndarray | None:
         """What a shift has set a parameter to in `rows`, or None."""

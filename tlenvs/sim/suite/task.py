@@ -12,7 +12,7 @@ import numpy as np
 from dm_control.suite import common
 
 from tlenvs.sim.base import Outcome, Settings, Snapshot
-from tlenvs.sim.mujoco.editor import ModelEditor
+from tlenvs.sim.mujoco.editor import ModelEditor, without_textures
 from tlenvs.sim.mujoco.task import MujocoTask
 from tlenvs.sim.streams import Rows
 from tlenvs.sim.suite.physics import SuiteBatchPhysics, SuiteSinglePhysics
@@ -127,12 +127,7 @@ def spec_of(xml: bytes | str) -> mujoco.MjSpec:
 @cache
 def _untextured_spec(task: type[SuiteTask]) -> mujoco.MjSpec:
     """The sky alone would add 11 MB to each copy of the model, and most of the time to build it."""
-    spec = task.read_spec()
-    for material in spec.materials:
-        material.textures = [""] * len(material.textures)
-    for texture in list(spec.textures):
-        spec.delete(texture)
-    return spec
+    return without_textures(task.read_spec())
 
 
 def _returning(value: Any) -> Callable[[], Any]:

@@ -13,6 +13,8 @@ from tlenvs.tasks.small.base import SmallTask, start_range, symmetric_box
 from tlenvs.tasks.small.canvas import AGENT, GOAL, INK, LINK, Canvas
 
 _FASTEST = (4 * math.pi, 9 * math.pi)
+_RUNAWAY = 1e6
+"""A spin, in rad/s before it is clipped, that the source's integrator stays far below."""
 
 
 class Acrobot(SmallTask):
@@ -125,6 +127,8 @@ class Acrobot(SmallTask):
         fast1, fast2 = _FASTEST
         spins = ops.clip(w1, -fast1, fast1), ops.clip(w2, -fast2, fast2)
         self.store(self._wrapped(q1), self._wrapped(q2), *spins)
+        if ops.any(runaway := abs(w1) + abs(w2) > _RUNAWAY):
+            self.diverge(runaway)
 
     def _wrapped(self, angle: Any) -> Any:
         ops = self.ops

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from tlenvs.sim.arrays import ArraySimulator
-from tlenvs.sim.base import Coordinate, Settings
+from tlenvs.sim.base import Coordinate
 from tlenvs.sim.streams import Rows
 from tlenvs.tasks.small.arithmetic import ARRAYS, NUMBERS
 
@@ -22,8 +22,8 @@ class SmallTask(ArraySimulator):
 
     render_modes = ("rgb_array",)
     invertible = True
-    wind_axes: ClassVar[str] = "x"
-    """The directions in which a wind can move it."""
+    axes: ClassVar[str] = "x"
+    """The directions in which it moves."""
     state: np.ndarray
 
     def __init__(self, shape: tuple[int, ...] = (), threads: int = 1, **options: Any) -> None:
@@ -94,13 +94,13 @@ class SmallTask(ArraySimulator):
         self.streams.idle = idle
         return draws
 
-    def configure(self, settings: Settings, rows: Rows) -> None:
-        if settings.wind is not None:
-            for index, axis in enumerate("xyz"):
-                if axis not in self.wind_axes and settings.wind[..., index].any():
-                    allowed = " and ".join(self.wind_axes)
-                    raise ValueError(f"wind along {axis} cannot move this task; use {allowed}")
-        super().configure(settings, rows)
+    def diverge(self, failed: Any) -> None:
+        """Report that the integrator has failed in these rows, and leave their state clean."""
+        self.state[failed if np.ndim(failed) else ...] = 0
+        self.diverged = np.full(self.shape, failed) | self.diverged if self.shape else True
+
+    def wind_axes(self, chosen: np.ndarray) -> str:
+        return self.axes
 
     def _set(self, name: str, value: Any, rank: int, rows: Rows) -> None:
         if self.ops is NUMBERS and np.ndim(value) > rank:

@@ -127,8 +127,7 @@ class CartPole(SmallTask):
         survived = 1.0 - (ended & fallen) if has_fallen else 1.0
         self.fallen[...] = ended | fallen if has_fallen else ended
         if (has_fallen or lean is not _UPRIGHT) and ops.any(runaway := abs(spin) > _RUNAWAY):
-            self.state[runaway if np.ndim(runaway) else ...] = 0
-            self.diverged = np.full(self.shape, runaway) | self.diverged if self.shape else True
+            self.diverge(runaway)
         reward = 0.0 - ended if self.options.sutton_barto_reward else survived
         return reward, self.stack(survived, ended, distance), ended, {}
 

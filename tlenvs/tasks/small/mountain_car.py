@@ -33,7 +33,6 @@ class MountainCar(SmallTask):
         "gear": {"car": "force"},
     }
     honours: ClassVar[tuple[str, ...]] = ("spread", "wind")
-    axes: ClassVar[str] = "x"
     objective = ("time",)
     rest_action: Any = 1
 
@@ -190,7 +189,7 @@ class MountainCar3D(MountainCar):
     parameters: ClassVar[dict[str, Parameter]] = MountainCar.parameters | {
         "goal": Parameter((0.5, 0.5), _LEFT, _RIGHT, part="R")
     }
-    axes = wind_axes = "xy"
+    axes = "xy"
     rest_action = 0
 
     def __init__(self, shape: tuple[int, ...] = (), threads: int = 1, **options: Any) -> None:

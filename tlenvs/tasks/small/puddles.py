@@ -34,7 +34,7 @@ class Puddles(SmallTask):
     }
     scalable: ClassVar[dict[str, dict[str, str]]] = {"gear": {"point": "stride"}}
     honours = ("wind",)
-    wind_axes = "xy"
+    axes = "xy"
     objective = ("time",)
     render_fps = 8
 

@@ -36,7 +36,7 @@ class Reach(SmallTask):
     }
     scalable: ClassVar[dict[str, dict[str, str]]] = {"gear": {"point": "speed"}}
     honours = ("spread", "torque", "wind")
-    wind_axes = "xy"
+    axes = "xy"
     objective = ("goal",)
     render_fps = 10
 
