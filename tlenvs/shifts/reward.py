@@ -88,17 +88,16 @@ class _Acceleration(_Reweigh):
 
     def __init__(self, assembly: Assembly, directions: list[str], penalty: Any) -> None:
         super().__init__(assembly, tuple(f"acceleration_{name}" for name in directions))
-        coordinates = self.simulator.coordinates
-        self.velocities: list[Any] = [coordinates[name].velocity for name in directions]
+        self.speeds = [self.simulator.coordinates[name].speed for name in directions]
         self.values = dict.fromkeys(self.names[-self.added :], penalty)
 
     def act(self, action: Any) -> Any:
-        self.before = [velocity()[()] * 1.0 for velocity in self.velocities]
+        self.before = [speed() for speed in self.speeds]
         return action
 
     def measure(self, step: Step) -> list[Any]:
-        pairs = zip(self.velocities, self.before, strict=True)
-        return [-abs(velocity()[()] - before) / self.simulator.dt for velocity, before in pairs]
+        dt, before = self.simulator.dt, self.before
+        return [-abs(speed() - before[index]) / dt for index, speed in enumerate(self.speeds)]
 
 
 class _Milestones(_Reweigh):

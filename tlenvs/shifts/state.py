@@ -46,11 +46,13 @@ class _Fence(Stage):
         self.limits = limits
 
     def end(self, step: Step) -> None:
-        outside = np.False_ if step.terminated is False else step.terminated
+        outside = False
         for coordinate, low, high in self.limits:
             value = coordinate.read()
-            outside = outside | (value < low) | (value > high)
-        step.terminated = outside
+            beyond = (value < low) | (value > high)
+            outside = beyond if outside is False else outside | beyond
+        if outside is not False:
+            step.terminated = outside | step.terminated
 
 
 class _Walls(Stage):
@@ -63,12 +65,12 @@ class _Walls(Stage):
         starting[rows] = True
         self.confine(starting)
 
-    def confine(self, among: Any = np.True_) -> None:
-        met: Any = np.False_
+    def confine(self, among: Any = True) -> None:
+        met: Any = False
         for coordinate, low, high in self.limits:
             met = met | coordinate.confine(low, high, among)
         if any_of(met):
-            self.simulator.moved(np.flatnonzero(met) if met.ndim else ...)
+            self.simulator.moved(np.flatnonzero(met) if np.ndim(met) else ...)
 
 
 class _Reveal(Stage):
@@ -179,12 +181,14 @@ class _Blur(Stage):
         self, std: Any, chosen: np.ndarray, space: Box, key: str | None, streams: Streams
     ) -> None:
         self.std, self.chosen, self.space, self.key, self.streams = std, chosen, space, key, streams
-        self.fixed = None if isinstance(std, np.ndarray) else std * chosen
+        self.size, self.fixed = len(chosen), None
+        if not isinstance(std, np.ndarray):
+            self.fixed = np.array(std) if chosen.all() else std * chosen
         self.is_vector = len(space.shape) == 1 and space.dtype.kind == "f"
 
     def observe(self, observation: Any, rows: Rows) -> Any:
         array = observation if self.key is None else observation[self.key]
-        noise = self.streams.random(len(self.chosen), rows)
+        noise = self.streams.random(self.size, rows)
         noise *= column(at(self.std, rows)) * self.chosen if self.fixed is None else self.fixed
         if self.is_vector and rows is ...:
             array += noise

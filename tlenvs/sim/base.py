@@ -93,13 +93,20 @@ class Coordinate:
 
     def read(self) -> Any:
         """The current value, as a new array or scalar."""
-        return self.position()[()] + self.offset
+        view = self.position()
+        # A Python number is much quicker than a NumPy scalar.
+        return (view if view.ndim else view.item()) + self.offset
+
+    def speed(self) -> Any:
+        """The current velocity, as a new array or scalar."""
+        view = self.velocity()  # type: ignore[misc]
+        return view.copy() if view.ndim else view.item()
 
     def displace(self, distance: Any, rows: Rows) -> None:
         """Move by `distance`."""
         self.position()[rows] += distance
 
-    def confine(self, low: Any, high: Any, among: Any = np.True_) -> Any:
+    def confine(self, low: Any, high: Any, among: Any = True) -> Any:
         """Stop the rows `among` at walls at `low` and `high`, and return which of them met one."""
         value = self.read()
         below, above = (value < low) & among, (value > high) & among

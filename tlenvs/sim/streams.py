@@ -45,10 +45,7 @@ class Streams:
         """Standard normal, by the Box-Muller transform, which takes a fixed number of draws."""
         half = ((size or 1) + 1) // 2
         draws = self.random(2 * half, rows)
-        # Single precision is several times faster, and its rounding is lost in the noise.
-        radius = np.sqrt(-2 * np.log((1 - draws[..., :half]).astype(np.float32)))
-        angle = (2 * np.pi * draws[..., half:]).astype(np.float32)
-        pairs = np.concatenate((radius * np.cos(angle), radius * np.sin(angle)), -1, dtype=float)
+        pairs = np.concatenate(_box_muller(draws[..., :half], draws[..., half:]), -1, dtype=float)
         return pairs.T[0] if size is None else pairs[..., :size]
 
     def uniform_until(
@@ -134,48 +131,72 @@ class BatchStreams(Streams):
         return ((row, self.generators[row]) for row in index.tolist())
 
     def _refill(self, index: np.ndarray) -> None:
-        width = self._buffer.shape[1]
-        for row, left in zip(index.tolist(), self._left[index].tolist(), strict=True):
-            numbers = self._buffer[row]
-            numbers[:left] = numbers[width - left :]
-            self._draw_ahead(row, numbers, left)
-        self._left[index] = width
-
-    def _draw_ahead(self, row: int, numbers: np.ndarray, kept: int) -> None:
-        self.generators[row].random(out=numbers[kept:])
+        self._give_back(index)
+        for row in index.tolist():
+            self.generators[row].random(out=self._buffer[row])
+        self._left[index] = self._buffer.shape[1]
 
     def _give_back(self, index: np.ndarray) -> None:
         """Rewind the generators over the numbers that were drawn ahead and not used."""
         for row in index[self._left[index] > 0].tolist():
-            self._rewind(row, int(self._left[row]))
+            self.generators[row].bit_generator.advance(-int(self._left[row]))
         self._left[index] = 0
-
-    def _rewind(self, row: int, unused: int) -> None:
-        self.generators[row].bit_generator.advance(-unused)
 
 
 class _Noise(Streams):
-    def random(self, size: int | None = None, rows: Rows = ...) -> Any:
-        return self.generators[0].standard_normal(size)
+    """Draws ahead too, since the transform is slow on a few numbers at a time."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._ahead, self._used = np.empty(0), 0
+
+    def seed(self, row: int, generator: np.random.Generator) -> None:
+        super().seed(row, generator)
+        self._used = len(self._ahead)
+
+    def random(self, size: Any = None, rows: Rows = ...) -> Any:
+        first, count = self._used, size + size % 2
+        if first + count > len(self._ahead):
+            self._give_back()
+            draws = self.generators[0].random(count * max(1, 8 * _LEAST_BUFFER // count))
+            self._ahead, first = _make_normal(draws), 0
+        self._used = first + count
+        return self._ahead[first : first + size]
+
+    def each(self, rows: Rows = ...) -> Iterator[tuple[Any, np.random.Generator]]:
+        self._give_back()
+        return super().each(rows)
+
+    def _give_back(self) -> None:
+        self.generators[0].bit_generator.advance(self._used - len(self._ahead))
+        self._used = len(self._ahead)
 
 
 class _BatchNoise(BatchStreams):
-    """A normal draw uses up a varying number of bits, so rewinding means drawing again."""
+    def random(self, size: Any = None, rows: Rows = ...) -> Any:
+        draws = super().random(size + size % 2, rows)
+        return draws[:, :size].copy() if size % 2 else draws
 
-    def __init__(self, count: int) -> None:
-        super().__init__(count)
-        self._origins: list[Any] = [None] * count
-        """For each row, its generator's state before the first number in the buffer."""
+    def _refill(self, index: np.ndarray) -> None:
+        # In blocks that stay in the cache.
+        for block in np.array_split(index, 1 + len(index) * self._buffer.shape[1] // 2**15):
+            super()._refill(block)
+            self._buffer[block] = _make_normal(self._buffer[block])
 
-    def _draw_ahead(self, row: int, numbers: np.ndarray, kept: int) -> None:
-        if kept:
-            self._rewind(row, kept)
-        self._origins[row] = self.generators[row].bit_generator.state
-        self.generators[row].standard_normal(out=numbers)
 
-    def _rewind(self, row: int, unused: int) -> None:
-        self.generators[row].bit_generator.state = self._origins[row]
-        self.generators[row].standard_normal(self._buffer.shape[1] - unused)
+def _box_muller(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two arrays of standard normal numbers, from two of uniform ones."""
+    # Single precision is several times faster, and its rounding is lost in the noise.
+    radius = np.sqrt(-2 * np.log((1 - first).astype(np.float32)))
+    angle = (2 * np.pi * second).astype(np.float32)
+    return radius * np.cos(angle), radius * np.sin(angle)
+
+
+def _make_normal(draws: np.ndarray) -> np.ndarray:
+    """Turns each two neighbours into normal numbers, so that one draw still gives one number."""
+    flat = draws.reshape(-1)
+    flat[::2], flat[1::2] = _box_muller(flat[::2], flat[1::2])
+    return draws
 
 
 def streams_for(shape: tuple[int, ...]) -> Streams:
@@ -184,7 +205,7 @@ def streams_for(shape: tuple[int, ...]) -> Streams:
 
 
 def noise_for(shape: tuple[int, ...]) -> Streams:
-    """Streams whose `random` is standard normal: faster than `normal`, but for one use only."""
+    """Streams whose `random(size)` is standard normal: faster than `normal`, for that one use."""
     return _BatchNoise(shape[0]) if shape else _Noise()
 
 

@@ -36,9 +36,10 @@ class InvertedPendulum(_Cart):
         self.limits = {"pitch": (-0.2, 0.2)}
 
     def outcome(self, action: Any) -> Outcome:
-        (back, front), pitch = self.limits["pitch"], self.q[1]
+        back, front = self.limits["pitch"]
+        pitch = self.q[1] if self.shape else self.q.item(1)
         fallen = (pitch < back) | (pitch > front)
-        reward = 1.0 - fallen if self.shape else float(not fallen)
+        reward = 1.0 - fallen
         return reward, self.stack(reward), fallen, {"reward_survive": reward}
 
     def observe(self) -> np.ndarray:

@@ -249,3 +249,15 @@ def test_loading_and_diverging_leave_no_warning_or_log_file(tmp_path, monkeypatc
         env.unwrapped.data.qvel[:] = 1e12
         assert env.step(np.zeros(6))[4]["diverged"]
     assert not list(Path().iterdir())
+
+
+def test_shapes_that_are_made_to_collide_by_hand_do_so_as_in_gymnasium():
+    reached = []
+    for id in ("TLInvertedPendulum-v0", "InvertedPendulum-v5"):
+        env = gym.make(id).unwrapped
+        env.reset(seed=0)
+        env.step(np.ones(1))
+        env.model.geom_contype[:] = env.model.body_contype[:] = 1
+        reached.append(env.step(np.ones(1))[0])
+        assert env.data.ncon and not env.model.opt.disableflags
+    np.testing.assert_array_equal(*reached)

@@ -1,8 +1,9 @@
 """Per-row random streams."""
 
 import numpy as np
+from scipy import stats
 
-from tlenvs.sim.streams import BatchStreams
+from tlenvs.sim.streams import BatchStreams, noise_for
 
 
 def seeded(count):
@@ -29,3 +30,20 @@ def test_idle_rows_keep_their_place():
     streams.idle = np.array([True, False])
     first, second = streams.random(), streams.random()
     assert list(first == second) == [True, False]
+
+
+def test_noise_is_normal_and_the_same_alone_in_a_batch_and_across_snapshots():
+    alone, batch = noise_for(()), noise_for((2,))
+    for streams, row in ((alone, 0), (batch, 0), (batch, 1)):
+        streams.seed(row, np.random.default_rng(row))
+    seen = []
+    for turn in range(400):
+        size = (3, 17, 40)[turn % 3]
+        seen.append(alone.random(size))
+        np.testing.assert_array_equal(batch.random(size)[0], seen[-1])
+        if turn % 150 == 149:
+            np.testing.assert_array_equal(alone.snapshot(), batch.snapshot()[:1])
+            alone.restore(alone.snapshot())
+    draws = np.concatenate(seen)
+    assert stats.kstest(draws, "norm").pvalue > 0.01
+    assert abs(np.corrcoef(draws[1:], draws[:-1])[0, 1]) < 0.04

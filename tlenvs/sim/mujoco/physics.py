@@ -17,6 +17,7 @@ from tlenvs.sim.mujoco.editor import NEED_CONSTANTS, SHAPING, Factors, ModelEdit
 from tlenvs.sim.streams import Rows
 
 _STATE = mujoco.mjtState.mjSTATE_INTEGRATION
+_NO_CONTACTS = int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
 _Warning = mujoco.mjtWarning
 _FAULTS = slice(int(_Warning.mjWARN_BADQPOS), int(_Warning.mjWARN_BADQACC) + 1)
 # MuJoCo checks a state only when it steps on from it, which for the last substep is too late.
@@ -51,6 +52,8 @@ class SinglePhysics:
         self._faults = self._warnings[_FAULTS]
         self._no_faults = bytes(self._faults.nbytes)
         self._needs_contact_forces = "cfrc_ext" in outputs
+        self._options, self._contact_types = model.opt, model.geom_contype
+        self._no_types = None if can_collide(model) else bytes(self._contact_types.nbytes)
 
     def field(self, name: str) -> np.ndarray:
         """A live view of a field of the state, or of one of the outputs."""
@@ -67,10 +70,19 @@ class SinglePhysics:
     def step(self, ctrl: np.ndarray, substeps: int, idle: np.ndarray | None) -> Any:
         """Advance, and return False or, if the physics failed, True."""
         self._ctrl[:] = ctrl
+        flags = None
+        # Looking for contacts that cannot be is a sixth of a small robot's step. Users may edit
+        # this model, so that is decided anew at each step.
+        if self._no_types and self._contact_types.tobytes() == self._no_types:
+            flags = self._options.disableflags
+            self._options.disableflags = flags | _NO_CONTACTS
         try:
             mujoco.mj_step(self.model, self.data, substeps)
         except mujoco.FatalError:
             return self._recover()
+        finally:
+            if flags is not None:
+                self._options.disableflags = flags
         if self._needs_contact_forces:
             mujoco.mj_rnePostConstraint(self.model, self.data)
         return self.failed()
@@ -260,7 +272,7 @@ def _without_idle_work(model: mujoco.MjModel) -> mujoco.MjModel:
     if can_collide(model):
         return model
     quicker = copy.copy(model)
-    quicker.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
+    quicker.opt.disableflags |= _NO_CONTACTS
     return quicker
 
 
