@@ -92,7 +92,7 @@ class Assembly:
     """An env under construction: each shift in turn adds stages and updates the spaces."""
 
     def __init__(self, simulator: Simulator, shifts: Sequence[Shift]) -> None:
-        self.simulator = simulator
+        self.simulator, self.shifts = simulator, tuple(shifts)
         self.shape = simulator.shape
         self.observation_space = simulator.observation_space
         self.observation_names = tuple(simulator.observation_names)

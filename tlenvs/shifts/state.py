@@ -105,6 +105,12 @@ class Bounds(Shift):
         "mode": one_of("terminate", "wall"),
     }
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in _NAMED_COORDINATES:
+            if getattr(self, name) is not None and name in (self.limits or ()):
+                raise ValueError(f"bounds has {name} both by itself and in limits; give it once")
+
     def intervals(self) -> dict[str, tuple[Number, Number]]:
         """All limits, by coordinate."""
         named = {name: getattr(self, name) for name in _NAMED_COORDINATES}

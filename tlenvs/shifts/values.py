@@ -48,7 +48,10 @@ class Varying:
             value = self.low * np.exp(math.log(self.high / self.low) * point)
         elif self.kind == "normal":
             mean, deviation = numbers
-            first, last = (NormalDist(mean, deviation).cdf(end) for end in (self.low, self.high))
+            # Whole ends were rounded, and may lie many deviations out.
+            ends = ((end - mean) / deviation for end in (self.low, self.high))
+            within = (min(max(end, -_NORMAL_REACH), _NORMAL_REACH) for end in ends)
+            first, last = map(_STANDARD_NORMAL.cdf, within)
             value = mean + deviation * _normal_quantile(first + (last - first) * point)
         elif self.kind == "linear":
             value = np.interp(point / self.period, np.linspace(0, 1, len(numbers)), numbers)

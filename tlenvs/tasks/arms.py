@@ -23,7 +23,6 @@ class Reacher(MujocoTask):
     parameters: ClassVar[dict[str, Parameter]] = {
         "goal": Parameter(("random", "random"), -0.27, 0.27, "m", "R")
     }
-    props = ("target", "target_x", "target_y")
     step_info = ("reward_dist", "reward_ctrl")
     outputs = ("xpos",)
     xpos: np.ndarray
@@ -81,7 +80,6 @@ class Pusher(MujocoTask):
     }
     parameters: ClassVar[dict[str, Parameter]] = {"goal": Parameter((0.0, 0.0), -1, 1, "m", "R")}
     invertible = False
-    props = ("goal", "goal_slidex", "goal_slidey")
     step_info = ("reward_dist", "reward_ctrl", "reward_near")
     outputs = ("xpos",)
     xpos: np.ndarray

@@ -261,3 +261,22 @@ def test_shapes_that_are_made_to_collide_by_hand_do_so_as_in_gymnasium():
         reached.append(env.step(np.ones(1))[0])
         assert env.data.ncon and not env.model.opt.disableflags
     np.testing.assert_array_equal(*reached)
+
+
+def test_friction_follows_the_shape_that_has_priority(tmp_path):
+    def walker(ranked, **arguments):
+        tree = ElementTree.parse(expand_model_path("walker2d_v5.xml"))
+        for geom in tree.iter("geom"):
+            if geom.get("name", "").startswith(ranked):
+                geom.attrib |= {"priority": "1", "friction": "0.4"}
+        tree.write(tmp_path / "ranked.xml")
+        return gym.make("TLWalker2d-friction-v0", xml_file=tmp_path / "ranked.xml", **arguments)
+
+    env = walker("foot", scale=0.5, bodies="foot").unwrapped
+    env.reset(seed=0)
+    for _ in range(20):
+        env.step(np.zeros(6))
+    contacts = {env.model.geom(each.geom2).name: each.friction[0] for each in env.data.contact}
+    assert contacts == {"foot_geom": 0.2, "foot_left_geom": 0.4}
+    with pytest.raises(ValueError, match="the floor's priority overrides"):
+        walker("floor", scale=2, bodies="foot")

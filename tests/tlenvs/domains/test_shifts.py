@@ -288,6 +288,7 @@ def test_direct_arguments_stand_alone_unless_a_level_is_named():
         ("mass", {"ctrl_cost_weight": float("nan")}, "finite number"),
         ("horizon", {"steps": 1.5}, "whole number"),
         ("bounds", {"x": (1, -1)}, "low below high"),
+        ("bounds", {"x": (-1, 1), "limits": {"x": (-5, 5)}}, "give it once"),
         ("bounds", {"y": (-1, 1)}, "unknown coordinate 'y'"),
         ("reward", {"variant": "backwards"}, "Did you mean 'backward'"),
         ("reward", {"variant": "backward", "target": 2}, "variant='velocity' only"),

@@ -98,6 +98,7 @@ def test_copies_and_snapshots_continue_exactly(id, shift):
         ("FrozenLake-v1", "noise", {"std": 1}),
         ("FrozenLake-v1", "sensors", {"pad": 1}),
         ("Hopper-v5", "bounds", {"x": [-1, 1], "mode": "wall"}),
+        ("TLHopper-wind-v0", "wind", {"force": 1}),
     ],
 )
 def test_a_shift_that_cannot_apply_is_refused_by_name(id, family, arguments):
@@ -116,3 +117,10 @@ def test_a_start_cannot_be_moved_behind_a_wrapper_that_changes_observations():
     env = Shifted(gym.wrappers.NormalizeObservation(gym.make("Hopper-v5")), {"init": {"speed": 1}})
     with pytest.raises(ValueError, match="put that wrapper on the outside"):
         env.reset(seed=0)
+
+
+@pytest.mark.parametrize("shift", [{"joints": {"scale": 0.1}}, {"init": {"posture": {"*": 0.1}}}])
+def test_a_shift_of_all_joints_leaves_the_goal_where_it_is(shift):
+    goal = gym.make("Reacher-v5").reset(seed=0)[0][4:6]
+    for env in (Shifted(gym.make("Reacher-v5"), shift), gym.make("TLReacher-v0", shifts=shift)):
+        np.testing.assert_array_equal(play(env, 5)[-1][0][4:6], goal)

@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 
 from tlenvs.sim.base import Coordinate
-from tlenvs.sim.mujoco.names import FREE, HINGE, SLIDE, joint_names, position_names
+from tlenvs.sim.mujoco.names import FREE, HINGE, SLIDE, joint_names, marker_bodies, position_names
 from tlenvs.sim.streams import Rows
 
 _PLACES = ("x", "y", "height")
@@ -40,7 +40,7 @@ def coordinates_of(model: mujoco.MjModel, data: Any, root: int = 1) -> dict[str,
     def view(field: str, index: Any) -> Callable[[], np.ndarray]:
         return cache(lambda: getattr(data, field)[..., index])
 
-    entries = position_names(model)
+    entries, markers = position_names(model), marker_bodies(model)
     places: dict[str, Coordinate] = {}
     joints: dict[str, Coordinate] = {}
     for joint, name in enumerate(joint_names(model)):
@@ -52,7 +52,7 @@ def coordinates_of(model: mujoco.MjModel, data: Any, root: int = 1) -> dict[str,
                 places[place] = Coordinate(*views, "m", entries[q + axis])
             views = view("qpos", slice(q + 3, q + 7)), view("qvel", v + 4)
             places["pitch"] = _FreePitch(*views, "rad", has_walls=False)
-        elif kind in (SLIDE, HINGE):
+        elif kind in (SLIDE, HINGE) and not markers[model.jnt_bodyid[joint]]:
             unit = "m" if kind == SLIDE else "rad"
             joints[name] = own = Coordinate(view("qpos", q), view("qvel", v), unit, entries[q])
             axis = int(np.argmax(model.jnt_axis[joint]))

@@ -12,7 +12,14 @@ from mujoco.batch import MODEL_FIELDS
 
 from tlenvs.sim.base import Knob
 from tlenvs.sim.mujoco import morphology
-from tlenvs.sim.mujoco.names import HINGE, SLIDE, actuator_names, body_names, joint_names
+from tlenvs.sim.mujoco.names import (
+    HINGE,
+    SLIDE,
+    actuator_names,
+    body_names,
+    joint_names,
+    marker_bodies,
+)
 
 Factors = Mapping[str, np.ndarray]
 
@@ -66,27 +73,38 @@ class ModelEditor:
                 parts = tuple(names[index] for index in members)
                 self.knobs[name] = Knob(parts, tuple(np.asarray(nominal)[members].tolist()), unit)
 
+        def unit(members: np.ndarray, sliding: str, turning: str) -> str:
+            kinds = model.jnt_type[members]
+            return " or ".join(sorted({sliding if kind == SLIDE else turning for kind in kinds}))
+
         strength = float(np.linalg.norm(model.opt.gravity))
         is_on = strength > 0 and not model.opt.disableflags & int(_Disable.mjDSBL_GRAVITY)
         pulls = is_on and bool(self.can_move(model.opt.gravity / strength).any())
         add("gravity", [0] * pulls, ["gravity"], [strength], "m/s²")
-        moving = np.flatnonzero(model.body_weldid != 0)
+        markers = marker_bodies(model)
+        moving = np.flatnonzero((model.body_weldid != 0) & ~markers)
+        own = ~markers[model.jnt_bodyid]
         add("mass", moving[model.body_mass[moving] > 0], bodies, model.body_mass, "kg")
         add("wind", moving, bodies, np.zeros(model.nbody), "N")
         solid = (model.geom_contype | model.geom_conaffinity) != 0
-        self._fixed_geoms = model.body_weldid[model.geom_bodyid] == 0
-        self._floor_friction = model.geom_friction[solid & self._fixed_geoms].max(0, initial=0)
+        floors = solid & (model.body_weldid[model.geom_bodyid] == 0)
+        floor = model.geom_friction[floors].max(0, initial=0)
+        # Of two shapes, the one of higher priority sets the friction, and else the rougher one.
+        rank = model.geom_priority - (model.geom_priority[floors].max() if floors.any() else 0)
+        shared = np.where(rank[:, None] < 0, floor, np.maximum(model.geom_friction, floor))
+        self._on_floor = np.where(rank[:, None] > 0, model.geom_friction, shared)
+        self._outranked = solid & ~floors & (rank < 0)
         has_grip = np.any(solid & (model.geom_condim > 1)) or np.any(model.pair_dim > 1)
         if has_grip and can_collide(model):
             grip = np.zeros(model.nbody)
-            contact = np.maximum(model.geom_friction[:, 0], self._floor_friction[0])
-            np.maximum.at(grip, model.geom_bodyid, contact * (solid | (model.npair > 0)))
+            contact = self._on_floor[:, 0] * (solid | (model.npair > 0))
+            np.maximum.at(grip, model.geom_bodyid, contact)
             add("friction", moving[grip[moving] > 0], bodies, grip, "")
         damping = model.dof_damping[model.jnt_dofadr]
-        add("damping", np.flatnonzero(damping > 0), joints, damping, "N·m·s/rad")
-        limited = np.flatnonzero(model.jnt_limited & np.isin(model.jnt_type, (SLIDE, HINGE)))
-        kinds = {"m" if model.jnt_type[joint] == SLIDE else "rad" for joint in limited}
-        add("joints", limited, joints, np.ptp(model.jnt_range, 1), " or ".join(sorted(kinds)))
+        damped = np.flatnonzero(own & (damping > 0))
+        add("damping", damped, joints, damping, unit(damped, "N·s/m", "N·m·s/rad"))
+        limited = np.flatnonzero(own & model.jnt_limited & np.isin(model.jnt_type, (SLIDE, HINGE)))
+        add("joints", limited, joints, np.ptp(model.jnt_range, 1), unit(limited, "m", "rad"))
         actuators = actuator_names(model)
         gears = np.linalg.norm(model.actuator_gear, axis=1)
         gain, bias = model.actuator_gaintype, model.actuator_biastype
@@ -123,16 +141,6 @@ class ModelEditor:
         bodies = self._members["wind"][chosen]
         axes = zip("xyz", np.eye(3), strict=True)
         return "".join(axis for axis, unit in axes if self.can_move(unit)[bodies].any())
-
-    def drop_parts(self, knob: str, unwanted: tuple[str, ...]) -> None:
-        """Leave some parts, such as a target marker, out of a knob."""
-        if knob in self.knobs:
-            old = self.knobs.pop(knob)
-            kept = [index for index, part in enumerate(old.parts) if part not in unwanted]
-            if kept:
-                self._members[knob] = self._members[knob][kept]
-                parts, nominal = zip(*((old.parts[i], old.nominal[i]) for i in kept), strict=True)
-                self.knobs[knob] = Knob(parts, nominal, old.unit)
 
     def members(self, knob: str) -> np.ndarray:
         """The model's index of each of the knob's parts."""
@@ -193,8 +201,12 @@ class ModelEditor:
         by_body = np.repeat(least, model.nbody, -1)
         by_body[..., self._members["friction"]] = factor
         each = by_body[..., model.geom_bodyid]
-        own = model.geom_friction
-        own = np.where((each == least)[..., None], own, np.maximum(own, self._floor_friction))
+        if np.any((each != least) & self._outranked):
+            raise ValueError(
+                "the friction shift cannot apply to some bodies only, since the floor's priority"
+                " overrides theirs; leave out bodies, or give both the same priority"
+            )
+        own = np.where((each == least)[..., None], model.geom_friction, self._on_floor)
         fields = {"geom_friction": own * each[..., None]}
         if model.npair:
             larger = np.maximum(each[..., model.pair_geom1], each[..., model.pair_geom2])

@@ -52,6 +52,9 @@ class HeldModel:
             held.knobs.pop("torque", None)
         if engines:
             held.knobs.pop("torque", None)
+        # This wind would replace theirs, where two should add up.
+        if any(shift.family == "wind" for each in engines for shift in each.assembly.shifts):
+            held.knobs.pop("wind", None)
         if not self._can_move:
             held.knobs.pop("morphology", None)
         if _SPREAD in self.attributes:

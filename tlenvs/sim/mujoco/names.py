@@ -1,6 +1,7 @@
 """Names for a model's parts, also for those that its file leaves unnamed."""
 
 import mujoco
+import numpy as np
 
 FREE, BALL, SLIDE, HINGE = range(4)
 _POSITION_AXES = {FREE: ("x", "y", "z", "qw", "qx", "qy", "qz"), BALL: ("qw", "qx", "qy", "qz")}
@@ -33,6 +34,18 @@ def actuator_names(model: mujoco.MjModel) -> list[str]:
             joint = joints[model.actuator_trnid[index, 0]] if drives_joint else None
             names[index] = joint if joint and joint not in names else f"actuator{index}"
     return names
+
+
+def marker_bodies(model: mujoco.MjModel) -> np.ndarray:
+    """Which bodies only mark a place, such as a goal: nothing touches, drives or holds them."""
+    drives_joints = model.nu and np.all(model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT))
+    if not drives_joints or model.neq or model.ntendon or model.npair:
+        return np.zeros(model.nbody, bool)
+    markers = model.body_parentid == 0
+    markers[model.body_parentid] = False
+    markers[model.geom_bodyid[(model.geom_contype | model.geom_conaffinity) != 0]] = False
+    markers[model.jnt_bodyid[model.actuator_trnid[:, 0]]] = False
+    return markers
 
 
 def position_names(model: mujoco.MjModel) -> list[str]:

@@ -46,8 +46,6 @@ class MujocoTask(Simulator):
     """The derived fields of `MjData` that the task reads."""
     inert: ClassVar[tuple[str, ...]] = ()
     """Knobs that its model has, and that the task cannot follow."""
-    props: ClassVar[tuple[str, ...]] = ()
-    """Bodies and joints that only mark a goal, which shifts leave alone."""
     single_physics: ClassVar[type[SinglePhysics]] = SinglePhysics
     batch_physics: ClassVar[type[BatchPhysics]] = BatchPhysics
     render_modes = ("human", "rgb_array", "depth_array", "rgbd_tuple")
@@ -62,12 +60,9 @@ class MujocoTask(Simulator):
         self.frame_skip = self.options.frame_skip
         self.dt = model.opt.timestep * self.frame_skip
         self.render_fps = round(1 / self.dt)
-        for knob in list(editor.knobs):
-            editor.drop_parts(knob, self.props)
         self.knobs = {name: knob for name, knob in editor.knobs.items() if name not in self.inert}
         self.knobs["spread"] = Knob(("start",), (getattr(self.options, "reset_noise_scale", 1),))
-        coordinates = coordinates_of(model, self)
-        self.coordinates = {k: v for k, v in coordinates.items() if k not in self.props}
+        self.coordinates = coordinates_of(model, self)
         ends = np.where(model.actuator_ctrllimited[:, None], model.actuator_ctrlrange, (-1, 1))
         self.action_space = Box(*ends.T.astype(np.float32), dtype=np.float32)
         self.action_names = tuple(actuator_names(model))
