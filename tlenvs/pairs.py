@@ -147,6 +147,9 @@ def differences(source: Domain, target: Domain) -> list[Difference]:
     found += _described(source, only_source, "in the source only: ")
     between = _between_options if source.robot == target.robot else _between_robots
     found += between(source, target)
+    if source.observe_values != target.observe_values:
+        whose = "target" if target.observe_values else "source"
+        found.append(Difference("S", "argument", f"only the {whose} observes its varying values"))
     before, after = _episode_length(source), _episode_length(target)
     if before != after:
         found.append(Difference("τ", "horizon", f"episodes last {after} steps, not {before}"))

@@ -29,6 +29,7 @@ def test_draws_follow_their_distribution_within_the_arguments_range(value, law):
 def test_choices_and_whole_numbers_reach_both_ends():
     assert set(draws("gravity", "scale", {"choice": [0.5, 3]}, 20)) == {0.5, 3}
     assert set(draws("delay", "steps", {"uniform": [1, 3]}, 20)) == {1, 2, 3}
+    assert set(draws("delay", "steps", {"normal": [2.3, 0.01]}, 20)) == {2}
 
 
 def test_the_reset_seed_fixes_the_draw_and_leaves_the_start_as_it_was():
@@ -74,6 +75,8 @@ def test_the_values_in_force_can_be_observed():
     observation, info = gym.make(id, scale=scale, observe_values=True).reset(seed=0)
     assert observation[-1] == info["mass_scale"]
     assert tlenvs.domain(id, scale=scale, observe_values=True).observation_names[-1] == "mass_scale"
+    differences = tlenvs.pair(id, scale=scale, observe_values=True).differences
+    assert [each.part for each in differences] == ["T", "S"]
     with pytest.raises(ValueError, match="an argument that varies"):
         gym.make(id, observe_values=True)
 
