@@ -47,7 +47,6 @@ class Rollouts(Learner):
         self.agent, self.gae_lambda = agent, settings.gae_lambda
         self.epochs, self.batch = epochs, min(batch, self.every)
         self.minibatches = epochs * (self.every // self.batch)
-        self.order = stack.zeros(self.minibatches, self.batch, dtype=torch.int64)
         self.cursor = stack.tensor([0], torch.int64)
         self.generators = stack.streams("minibatches")
         self.return_so_far = nn.Buffer(stack.zeros(settings.envs))
@@ -61,6 +60,7 @@ class Rollouts(Learner):
             added = dict.fromkeys(("old_log_prob", "advantage", "value_target"))
             self.layout = Layout(self.agent.layout.widths | added | {"features": features})
             self.table = stack.zeros(self.every, self.layout.width)
+            self.order = stack.zeros(self.minibatches, self.batch, dtype=torch.int64)
             self._graph = Graph(stack, self._score)
         self._graph()
         if self.minibatches:

@@ -1,6 +1,9 @@
 """Record an update or an action once and replay it, on the CPU as on CUDA."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
 
 import torch
 
@@ -44,16 +47,34 @@ class Graph:
 
     def _prepare_on_cuda(self) -> None:
         self.calls += 1
+        side = _side_stream(torch.cuda.current_device())
         if self.calls <= _CUDA_WARM_UPS:
-            # These are real calls; libraries set up their workspaces in them, off the main stream.
-            side = torch.cuda.Stream()
+            # These are real calls, in which libraries set up their workspaces for this stream.
             side.wait_stream(torch.cuda.current_stream())
             with torch.cuda.stream(side):
                 self.function()
             torch.cuda.current_stream().wait_stream(side)
             return
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph):
+        with _garbage_kept(), torch.cuda.graph(graph, stream=side):
             self.function()
         self.run = graph.replay
         self.run()
+
+
+@cache
+def _side_stream(device: int) -> torch.cuda.Stream:
+    """One for each device: PyTorch's own stream for captures stays on the first that it met."""
+    return torch.cuda.Stream(device)
+
+
+@contextmanager
+def _garbage_kept() -> Iterator[None]:
+    """Freeing an earlier run's graphs in the middle of a capture would break it."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()

@@ -1,5 +1,6 @@
 """The base of everything whose state goes into a checkpoint."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import torch
@@ -35,3 +36,8 @@ class Part(nn.Module):
 def writable(tensor: Tensor) -> Any:
     """The cheapest handle for `handle[index] = value`: on the CPU, NumPy's view of the tensor."""
     return tensor.detach().numpy() if tensor.is_cpu else tensor
+
+
+def filler(tensor: Tensor) -> Callable[[float], object]:
+    """Sets a tensor to one number. On CUDA, assigning it would copy, and wait for the device."""
+    return tensor.detach().numpy().fill if tensor.is_cpu else tensor.fill_

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from agents.core.agent import Data
 from agents.core.batch import Batch, Layout
 from agents.core.exchange import Exchange
-from agents.core.part import writable
+from agents.core.part import filler, writable
 from agents.core.stack import Stack
 
 
@@ -70,15 +70,15 @@ class Replay(Ring):
         self.noise = stack.noise("replay", "fine", batch)
         self.rows = nn.Buffer(stack.tensor(0.0, torch.float64))
         self.newest = nn.Buffer(stack.tensor(0, torch.int64))
-        self._rows, self._newest = writable(self.rows), writable(self.newest)
+        self._set_rows, self._set_newest = filler(self.rows), filler(self.newest)
         self.first_rows = stack.tensor(range(stack.size), torch.int64)[:, None, None]
         self.first_rows *= capacity * lanes
         self.offsets = stack.tensor(range(window), torch.int64) * lanes
 
     def add(self) -> None:
-        self._newest[...] = self.added % self.capacity
+        self._set_newest(self.added % self.capacity)
         super().add()
-        self._rows[...] = self.filled * self.lanes
+        self._set_rows(self.filled * self.lanes)
 
     def sample(self) -> Batch:
         return self.windows((self.noise() * self.rows).long())
@@ -110,15 +110,19 @@ class PrioritizedReplay(Replay):
         self.exponent = exponent
         # A block holds whole slots, so that adding a slot changes one sum.
         self.block = lanes * max(1, int((capacity / lanes / batch) ** 0.5))
-        blocks = -(-capacity * lanes // self.block)
-        self.priorities = nn.Buffer(stack.zeros(blocks, self.block, dtype=torch.float64))
-        self.sums = nn.Buffer(stack.zeros(blocks, dtype=torch.float64))
         self.highest = nn.Buffer(stack.zeros(1, dtype=torch.float64) + 1)
-        self._handles = [writable(t) for t in (self.priorities, self.sums, self.highest)]
         self.within = stack.noise("replay within a block", "fine", batch)
 
     def bytes_per_seed(self, layout: Layout) -> int:
         return super().bytes_per_seed(layout) + 8 * self.capacity * self.lanes
+
+    def open(self, exchange: Exchange) -> None:
+        if not self.is_open:
+            zeros, blocks = self.stack.zeros, -(-self.capacity * self.lanes // self.block)
+            self.priorities = nn.Buffer(zeros(blocks, self.block, dtype=torch.float64))
+            self.sums = nn.Buffer(zeros(blocks, dtype=torch.float64))
+            self._handles = [writable(t) for t in (self.priorities, self.sums, self.highest)]
+        super().open(exchange)
 
     def add(self) -> None:
         priorities, sums, highest = self._handles

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from agents.core.part import Part, writable
+from agents.core.part import Part, filler
 from agents.core.randomness import Noise, NoiseKind, Streams
 from agents.core.tasks import Task
 
@@ -20,16 +20,16 @@ class Clock(Part):
     def __init__(self, device: torch.device) -> None:
         super().__init__()
         self.progress = torch.zeros((), device=device)  # From 0 to 1, for schedules.
-        self._progress = writable(self.progress)
+        self._set_progress = filler(self.progress)
         self.start(budget=1, stride=1)
 
     def start(self, budget: int, stride: int) -> None:
         self.budget, self.stride, self.steps = budget, stride, 0
-        self._progress[...] = 0.0
+        self._set_progress(0.0)
 
     def tick(self) -> None:
         self.steps += self.stride
-        self._progress[...] = min(1.0, self.steps / self.budget)
+        self._set_progress(min(1.0, self.steps / self.budget))
 
     def periods_ended(self, period: int) -> int:
         """How many multiples of `period` the last tick passed."""
@@ -41,7 +41,7 @@ class Clock(Part):
 
     def load_state(self, state: dict[str, Any]) -> None:
         super().load_state(state)
-        self._progress[...] = min(1.0, self.steps / self.budget)
+        self._set_progress(min(1.0, self.steps / self.budget))
 
 
 class Stack(Part):

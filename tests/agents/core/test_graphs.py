@@ -1,8 +1,13 @@
+import gc
+from types import SimpleNamespace
+from unittest.mock import MagicMock, call
+
 import numpy as np
 import pytest
 import torch
 from tiny import aim
 
+from agents.core import graphs
 from agents.core.graphs import Graph
 from agents.core.host_graph import capture_on_host
 from agents.core.stack import Stack
@@ -75,3 +80,19 @@ def test_noise_is_fresh_in_every_call_and_the_same_in_any_stack():
     stacked = draws([4, 9])
     assert torch.equal(stacked[1], draws([9])[0])
     assert stacked[..., 0].unique().numel() == 16
+
+
+def test_a_capture_on_cuda_follows_warm_ups_on_its_stream_and_collects_no_garbage(monkeypatch):
+    """CUDA is stood in for, so this shows the order of the calls and nothing about a device."""
+    cuda, side, seen = MagicMock(), MagicMock(), []
+    monkeypatch.setattr(torch, "cuda", cuda)
+    monkeypatch.setattr(graphs, "_side_stream", lambda device: side)
+    stack = SimpleNamespace(graphs=True, device=torch.device("cuda"), noise_read=[])
+    graph = Graph(stack, lambda: seen.append(gc.isenabled()))
+    for _ in range(6):
+        graph()
+    assert seen == [True, True, True, False]
+    assert gc.isenabled()
+    assert cuda.stream.call_args_list == [call(side)] * 3
+    cuda.graph.assert_called_once_with(cuda.CUDAGraph(), stream=side)
+    assert cuda.CUDAGraph().replay.call_count == 3
