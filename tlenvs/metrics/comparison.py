@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 
 from tlenvs.errors import unknown
-from tlenvs.metrics.curves import Curves
+from tlenvs.metrics.curves import Curves, require_curves
 from tlenvs.metrics.per_seed import asymptotic, at_step, jumpstart, time_to_threshold
 from tlenvs.metrics.statistics import (
     MIN_SEEDS,
@@ -141,6 +141,7 @@ def compare(
             scratch starts to where it ends.
         at: The step for the fixed-budget return. By default, half-way through.
     """
+    require_curves(transfer, scratch)
     if baseline is not None and not isfinite(baseline):
         raise ValueError(f"baseline must be a finite return, or None; got {baseline}.")
     transfer, scratch, span_notes = _over_shared_steps(transfer, scratch)

@@ -67,6 +67,16 @@ class Curves:
         return f"Curves({len(self.seeds)} seeds, {len(self.steps)} evaluations)"
 
 
+def require_curves(*given: object) -> None:
+    """Refuse the things that are easily taken for curves, such as bare returns or a run."""
+    for curves in given:
+        if not isinstance(curves, Curves):
+            raise TypeError(
+                f"metrics take Curves, not {type(curves).__name__}; "
+                "pass Curves(steps, returns), or a run's .curves."
+            )
+
+
 def write_curves(path: str | os.PathLike[str], arms: Mapping[str, Curves]) -> None:
     """Write curves.csv, with the columns arm, seed, step and return at full precision."""
     text = io.StringIO()

@@ -5,7 +5,7 @@ A value is NaN when it rests on a non-finite return.
 
 import numpy as np
 
-from tlenvs.metrics.curves import Curves
+from tlenvs.metrics.curves import Curves, require_curves
 
 
 def jumpstart(curves: Curves) -> np.ndarray:
@@ -57,5 +57,6 @@ def time_to_threshold(curves: Curves, threshold: float) -> np.ndarray:
 
 
 def _require_evaluations(curves: Curves) -> None:
+    require_curves(curves)
     if not len(curves.steps):
         raise ValueError("these curves hold no evaluations; train with evaluations switched on.")

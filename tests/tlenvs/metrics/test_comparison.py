@@ -138,3 +138,10 @@ def test_rich_prints_names_as_text_and_numbers_whole():
 )
 def test_numbers_keep_three_digits(value, text):
     assert metrics.format_number(value) == text
+
+
+def test_bare_returns_are_refused_with_the_mend():
+    curves = metrics.Curves([0, 1], [[0, 1]])
+    for use in (metrics.jumpstart, lambda given: metrics.compare(curves, given)):
+        with pytest.raises(TypeError, match=r"pass Curves\(steps, returns\)"):
+            use(curves.returns)
