@@ -49,9 +49,15 @@ class Pair:
         return derive_mapping(self.source, self.target)
 
     def knowledge(self, which: Any = "expert") -> "Bundle":
-        """A bundle of the first source, by name, path or itself, seen through the mapping."""
+        """A bundle of the first source, by name, path or itself, seen through the mapping.
+
+        One that a mapping has already carried from that source to this target is left as it is.
+        """
         from tlenvs.knowledge import knowledge_for
 
+        mapping = getattr(which, "mapping", None)
+        if mapping and (mapping.source, mapping.target) == (self.source, self.target):
+            return which
         return knowledge_for(self.source, which).through(self.mapping)
 
     def by_source(self) -> tuple["Pair", ...]:

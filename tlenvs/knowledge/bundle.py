@@ -155,6 +155,12 @@ class Bundle:
         return self if self._before_mapping is None else self._before_mapping.original
 
     @property
+    def mapping_from_original(self) -> Any:
+        """All the mappings that the bundle has gone through, as one; None if there are none."""
+        earlier = self._before_mapping and self._before_mapping.mapping_from_original
+        return earlier.then(self.mapping) if earlier else self.mapping
+
+    @property
     def fingerprint(self) -> str:
         """A digest of the knowledge, its domain and γ, which saving and loading do not change.
 

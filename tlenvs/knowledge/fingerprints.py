@@ -10,8 +10,9 @@ from gymnasium import Space
 from tlenvs.knowledge.dynamics import Dynamics
 from tlenvs.knowledge.encoding import Encoder, UnsavableError
 from tlenvs.knowledge.values import Q
+from tlenvs.mappings.maps import Missing
 
-_PROBES = 8
+_PROBES = 256
 
 
 def fingerprint(value: Any) -> str:
@@ -36,9 +37,20 @@ def part_fingerprint(part: Any) -> str:
 
 def mapping_fingerprint(mapping: Any) -> str:
     """A digest of what a mapping does to fixed observations and actions."""
-    observations = [mapping.obs_to_source(x) for x in _probes(mapping.target.observation_space)]
-    actions = [mapping.action_to_target(x) for x in _probes(mapping.source.action_space)]
-    return fingerprint([observations, actions])
+    directions = (
+        (mapping.obs_to_source, mapping.target.observation_space),
+        (mapping.action_to_source, mapping.target.action_space),
+        (mapping.action_to_target, mapping.source.action_space),
+    )
+    answers = [
+        None if isinstance(function, Missing) else [_listed(function(x)) for x in _probes(space)]
+        for function, space in directions
+    ]
+    return fingerprint(answers)
+
+
+def _listed(value: Any) -> Any:
+    return [_listed(value[key]) for key in sorted(value)] if isinstance(value, dict) else value
 
 
 def _probes(space: Space) -> list[Any]:

@@ -89,6 +89,11 @@ def knowledge_for(
         return _teacher(domain, knowledge)
     if isinstance(knowledge, Bundle):
         return knowledge.for_domain(domain)
+    if not isinstance(knowledge, str | os.PathLike):
+        raise TypeError(
+            f"knowledge must be a name, a path or a Bundle, not {type(knowledge).__name__}; "
+            "pass a run's .bundle(), or a function as Bundle(domain=..., policy=function)"
+        )
     return load_bundle(knowledge, domain=domain)
 
 
