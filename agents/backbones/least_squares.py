@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
 from pydantic import Field
+from torch import nn
 
 from agents.backbones.linear import LinearModel, LinearSettings
 from agents.core.agent import Agent, Learner
@@ -32,32 +34,29 @@ class Samples:
     discount: np.ndarray
     next_active: np.ndarray
 
-    def design(self, active: np.ndarray, action: np.ndarray, shape: tuple[int, ...]) -> Any:
-        """The sparse matrix whose rows are φ(s, a), for weights of this shape."""
-        from scipy.sparse import csr_array
-
-        cells = (active * shape[1] + action[:, None]).ravel()
-        starts = np.arange(0, cells.size + 1, active.shape[1])
-        return csr_array((np.ones(cells.size), cells, starts), (len(active), shape[0] * shape[1]))
-
     def next_q(self, weights: np.ndarray) -> np.ndarray:
         return weights[self.next_active].sum(1)
 
 
+def regress(active: np.ndarray, values: np.ndarray, features: int, ridge: float) -> np.ndarray:
+    """The `[features, actions]` weights that best give these `[steps, actions]` values."""
+    design = _design(active, np.zeros(len(active), int), (features, 1))
+    solve = _solver(design.T @ design, ridge)
+    return np.column_stack([solve(design.T @ column) for column in values.T])
+
+
 def policy_iteration(
-    samples: Samples, weights: np.ndarray, prior: float, settings: BatchSettings
+    samples: Samples, weights: np.ndarray, prior: np.ndarray, settings: BatchSettings
 ) -> np.ndarray:
     """LSPI (Lagoudakis and Parr 2003): solve Σφ(φ − γφ′)ᵀw = Σφr, go greedy, and repeat."""
-    features = samples.design(samples.active, samples.action, weights.shape)
+    features = _design(samples.active, samples.action, weights.shape)
     right = features.T @ samples.reward + settings.ridge * prior
     policy = None
     for _ in range(settings.iterations):
         previous, policy = policy, samples.next_q(weights).argmax(1)
         if previous is not None and np.array_equal(policy, previous):
             break
-        ahead = (
-            samples.design(samples.next_active, policy, weights.shape) * samples.discount[:, None]
-        )
+        ahead = _design(samples.next_active, policy, weights.shape) * samples.discount[:, None]
         weights = _solver(features.T @ (features - ahead), settings.ridge)(right).reshape(
             weights.shape
         )
@@ -65,10 +64,10 @@ def policy_iteration(
 
 
 def fitted_iteration(
-    samples: Samples, weights: np.ndarray, prior: float, settings: BatchSettings
+    samples: Samples, weights: np.ndarray, prior: np.ndarray, settings: BatchSettings
 ) -> np.ndarray:
     """Fitted Q iteration (Ernst et al. 2005), with ridge regression in place of their trees."""
-    features = samples.design(samples.active, samples.action, weights.shape)
+    features = _design(samples.active, samples.action, weights.shape)
     solve = _solver(features.T @ features, settings.ridge)
     for _ in range(settings.iterations):
         targets = samples.reward + samples.discount * samples.next_q(weights).max(1)
@@ -77,17 +76,22 @@ def fitted_iteration(
 
 
 class Solving(Learner):
-    """Solves each seed's problem in turn, starting from its current weights."""
+    """Solves each seed's problem in turn, starting from its current weights.
+
+    The ridge pulls towards the weights before the first solution, which may be a teacher's.
+    """
 
     def __init__(
         self, agent: Agent, settings: BatchSettings, solve: Callable[..., np.ndarray]
     ) -> None:
         super().__init__(every=settings.train_every)
         self.agent, self.settings, self.solve = agent, settings, solve
-        self.prior = settings.initial_value / agent.model.width
+        self.prior = nn.Buffer(torch.zeros_like(agent.model.get_parameter("weights")))
 
     def learn(self) -> None:
         agent: Any = self.agent
+        if not self.updates:
+            self.prior.copy_(agent.model.weights.detach())
         steps = agent.relabel(agent.data.everything()).map(lambda field: field.flatten(1, 2))
         for seed, weights in enumerate(agent.model.weights.detach()):
             samples = Samples(
@@ -98,7 +102,8 @@ class Solving(Learner):
                 next_active=to_numpy(steps.next_obs[seed].long()),
             )
             if weights.isfinite().all():  # A seed that has diverged stays so.
-                assign(weights, self.solve(samples, to_numpy(weights), self.prior, self.settings))
+                prior = to_numpy(self.prior[seed].double()).ravel()
+                assign(weights, self.solve(samples, to_numpy(weights), prior, self.settings))
         self.updates += 1
 
 
@@ -117,6 +122,15 @@ def _batch_agent(stack: Stack, settings: BatchSettings, solve: Callable[..., np.
     agent = Agent(stack, model, behaviour, ring, envs, settings.gamma)
     agent.learners["backbone"] = Solving(agent, settings, solve)
     return agent
+
+
+def _design(active: np.ndarray, action: np.ndarray, shape: tuple[int, ...]) -> Any:
+    """The sparse matrix whose rows are φ(s, a), for weights of this shape."""
+    from scipy.sparse import csr_array
+
+    cells = (active * shape[1] + action[:, None]).ravel()
+    starts = np.arange(0, cells.size + 1, active.shape[1])
+    return csr_array((np.ones(cells.size), cells, starts), (len(active), shape[0] * shape[1]))
 
 
 def _solver(matrix: Any, ridge: float) -> Callable[[np.ndarray], np.ndarray]:

@@ -1,7 +1,7 @@
 """The five parts of an agent, and the phases in which the loop runs it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -150,3 +150,8 @@ class Phase:
     @property
     def source_cost(self) -> int:
         return self.source_steps + (self.length if self.task and self.side == "source" else 0)
+
+
+def stored_bytes(phases: Iterable[Phase]) -> int:
+    """What the phases' Data parts take for each seed."""
+    return sum({p.agent.data: p.agent.data.bytes_per_seed(p.agent.layout) for p in phases}.values())

@@ -97,6 +97,15 @@ class Convolutions(Part):
             maps = maps.relu()
         return maps.reshape(batch, seeds, -1).transpose(0, 1)
 
+    def fits(self, network: knowledge.ConvNetwork) -> bool:
+        shapes = [tuple(filters.shape[1:]) for filters in self.filters.parameters()]
+        return [f.shape for f in network.filters] == shapes and [*network.strides] == self.strides
+
+    def load(self, network: knowledge.ConvNetwork) -> None:
+        ours = *self.filters.parameters(), *self.biases.parameters()
+        for parameter, values in zip(ours, [*network.filters, *network.filter_biases], strict=True):
+            assign(parameter, values)
+
 
 class Parameters(Part):
     """A list of parameters."""
@@ -174,7 +183,11 @@ class Net(Part):
         )
 
     def fits(self, network: object) -> bool:
-        """Whether a NumPy network has the same layers, whatever its inputs."""
+        """Whether a NumPy network has the same layers, whatever its dense inputs."""
+        if self.convolutions:
+            if not (isinstance(network, knowledge.ConvNetwork) and self.convolutions.fits(network)):
+                return False
+            network = network.head
         return (
             isinstance(network, knowledge.MLP)
             and network.activation == self.activation
@@ -183,6 +196,9 @@ class Net(Part):
 
     def load(self, network: Any, member: int = 0, scale: Any = 1.0, shift: Any = 0.0) -> None:
         """The inverse of `export`, for every seed."""
+        if self.convolutions:
+            self.convolutions.load(network)
+            network = network.head
         weights, biases = list(network.weights), list(network.biases)
         weights[-1], biases[-1] = weights[-1] / scale, (biases[-1] - shift) / scale
         for layer, weight, bias in zip(self.layers, weights, biases, strict=True):

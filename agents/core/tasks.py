@@ -41,7 +41,11 @@ class Task:
             env = tlenvs.domain(env.removeprefix("tlenvs:"))
         domain = env if isinstance(env, tlenvs.Domain) else None
         make = _factory(env)
-        with closing(make()) as probe:
+        if not isinstance(probe := make(), gym.Env):
+            raise TypeError(
+                f"the env factory gave a {type(probe).__name__}; it must return one Gymnasium env"
+            )
+        with closing(probe):
             spec = probe.spec
             name = spec.id if spec else type(probe.unwrapped).__name__
             weights = getattr(probe.unwrapped, "reward_weights", ()) if domain else ()

@@ -1,11 +1,14 @@
 """Teach a model what could not be copied into it, by regression on source episodes."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn
 
+from agents.backbones.least_squares import regress
+from agents.backbones.linear import LinearModel
 from agents.backbones.settings import Settings
 from agents.core.agent import Agent, Phase
 from agents.core.batch import Batch
@@ -22,6 +25,7 @@ from agents.methods.teacher import advice
 _BATCH = 256
 _LEARNING_RATE = 3e-3
 _TYPICAL_SCALED_VALUE = 3.0
+_RIDGE = 1e-2
 
 
 class CloningSettings(Settings):
@@ -32,28 +36,37 @@ class CloningSettings(Settings):
 def cloning_phase(context: Context, agent: Agent, copied: set[str]) -> list[Phase]:
     """An offline phase that fits whichever of "policy" and "values" is not `copied`, if any."""
     stack, model, config = context.stack, agent.model, context.config
-    terms: dict[str, Term] = {}
-    if isinstance(model, ActorCritic):
+    fit_values = "values" not in copied and context.knowledge.has("value")
+    if "policy" in copied and not fit_values:
+        return []
+    if context.knowledge.original.observation_space.shape is None:
+        raise ValueError(
+            "this teacher cannot be copied, and cloning cannot record Dict observations; use a "
+            "backbone of the teacher's kind with its own hidden sizes, or kickstart"
+        )
+    dataset = Dataset(stack, _BATCH, lambda seed: _lessons(context, agent, seed, fit_values))
+    student = Agent(stack, model, agent.behaviour, dataset, agent.envs, agent.gamma)
+    phase = partial(Phase, "cloning", student, task=None, source_steps=config.cloning_steps)
+    if isinstance(model, LinearModel):
+        return [phase(steps=1)]  # Its weights are solved for as the lessons are made.
+
+    losses: dict[nn.Module, Term] = {}
+    if not isinstance(model, ActorCritic):
+        losses[model] = lambda batch: (model.q(batch.features) - batch.value).square().mean(-1)  # type: ignore[operator]
+    else:
         if "policy" not in copied:
-            terms["policy"] = lambda batch: _imitation_loss(model, batch)
-        if "values" not in copied and context.knowledge.has("value"):
-            terms["values"] = lambda batch: _critic_loss(model, batch)
+            losses[model.actor] = partial(_imitation_loss, model)
+        if fit_values:
+            losses[model.critic] = partial(_critic_loss, model)
             if isinstance(model.critic, ValueCritic):
                 model.critic.adapts = False
-    elif "values" not in copied:
-        terms["values"] = lambda batch: (model.q(batch.features) - batch.value).square().mean(-1)  # type: ignore[operator]
-    if not terms:
-        return []
-
-    def make(seed: int) -> dict[str, np.ndarray]:
-        return _lessons(context, agent, seed, fit_values="values" in terms)
-
-    dataset = Dataset(stack, _BATCH, make)
     steps: dict[str, Step] = {}
     for name, step in agent.steps.items():
-        if isinstance(step, Objective):
+        trained = set(step.trained) if isinstance(step, Objective) else set()
+        own = {type(n).__name__: loss for n, loss in losses.items() if trained & {*n.parameters()}}
+        if own:
             adam = Adam(step.trained, _LEARNING_RATE, anneal_on=stack.clock)
-            steps[name] = Descent(stack, adam, None, terms)
+            steps[name] = Descent(stack, adam, None, own)
     if follow := agent.steps.get("targets"):
         steps["targets"] = Effect(lambda _: follow.catch_up(), every=config.cloning_updates)
 
@@ -61,34 +74,36 @@ def cloning_phase(context: Context, agent: Agent, copied: set[str]) -> list[Phas
         batch = dataset.sample()
         return batch.replace(features=model.encode(batch.obs))
 
-    student = Agent(stack, model, agent.behaviour, dataset, agent.envs, agent.gamma)
     student.learners["backbone"] = Update(stack, sample, steps, every=1)
-    cost = config.cloning_steps
-    return [Phase("cloning", student, config.cloning_updates, None, source_steps=cost)]
+    return [phase(steps=config.cloning_updates)]
 
 
 def _lessons(context: Context, agent: Agent, seed: int, fit_values: bool) -> dict[str, np.ndarray]:
     """One seed's source states, seen as the target's, with the teacher's answers.
 
-    The normaliser and the critic's scale are fitted to them on the way.
+    The normaliser, the critic's scale and a tile coding's weights are fitted to them on the way.
     """
     teacher, model, stack = context.knowledge, agent.model, context.stack
     rng, index = stream(seed, "cloning"), stack.seeds.index(seed)
+    mapping = teacher.mapping_from_original
     episodes = teacher.original.record(
-        context.pair.source,
+        mapping.source,
         steps=context.config.cloning_steps,
         seed=int(rng.integers(2**31)),
         noise=0.1,
         cache=False,
     )
-    obs = context.pair.mapping.obs_to_target(episodes.observations)
+    obs = mapping.obs_to_target(episodes.observations)
     lessons = {"obs": model.perceive(obs)}
     model.encoder.settle(index, lessons["obs"])
     if not isinstance(model, ActorCritic):
-        return lessons | {"value": teacher.q.all(obs)}  # type: ignore[attr-defined]
+        lessons["value"] = values = teacher.q.all(obs)  # type: ignore[attr-defined]
+        if isinstance(model, LinearModel):
+            assign(model.weights[index], regress(lessons["obs"], values, model.features, _RIDGE))
+        return lessons
     lessons["advice"] = advice(teacher, obs, [rng])
     if fit_values and isinstance(model.critic, QCritic):
-        actions = context.pair.mapping.action_to_target(episodes.actions)
+        actions = mapping.action_to_target(episodes.actions)
         lessons["action"] = actions.reshape(len(actions), -1)
         lessons["value"] = teacher.q(obs, actions) if teacher.has("q") else teacher.value(obs)
     elif fit_values:

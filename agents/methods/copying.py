@@ -25,7 +25,7 @@ _NUDGE = 2.0**-6  # A power of two, so that the slope of an identity comes out e
 def teacher_shape(teacher: Bundle, backbone: str) -> dict[str, Any]:
     """The settings that give a backbone the networks of a teacher that it could copy."""
     policy = teacher.original.policy
-    network = getattr(policy, "network", None)
+    network = _dense_part(getattr(policy, "network", None))
     copying_backbones = {
         knowledge.SquashedGaussianPolicy: ("sac",),
         knowledge.DeterministicPolicy: ("td3", "ddpg"),
@@ -33,7 +33,7 @@ def teacher_shape(teacher: Bundle, backbone: str) -> dict[str, Any]:
         knowledge.CategoricalPolicy: ("ppo", "a2c", "trpo"),
         knowledge.GreedyPolicy: ("dqn", "soft_q"),
     }.get(type(policy), ())
-    if backbone not in copying_backbones or not isinstance(network, knowledge.MLP):
+    if backbone not in copying_backbones or network is None:
         return {}
     if network.activation not in ("relu", "tanh"):
         return {}
@@ -70,14 +70,14 @@ class _Copier:
         self, context: Context, model: Model, probes: Any, features: Callable[[], Any]
     ) -> None:
         self.teacher, self.source = context.knowledge, context.knowledge.original
-        self.mapping, self.stack = context.pair.mapping, context.stack
+        self.mapping, self.stack = self.teacher.mapping_from_original, context.stack
         self.encoder, self.probes, self.features = model.encoder, probes, features
         self.slope, self.offset = self._observation_map()
         self.encoder_taken = False
 
     def actor(self, model: ActorCritic) -> bool:
         policy: Any = self.source.policy
-        dense = isinstance(getattr(policy, "network", None), knowledge.MLP)
+        dense = _dense_part(getattr(policy, "network", None))
         if not dense or type(policy) is not model.actor.stored_as:
             return False
         policy = self._acting_in_target(policy)
@@ -108,13 +108,16 @@ class _Copier:
         if isinstance(model, LinearModel) and model.tiles is None:
             assign(model.weights, wanted)
         elif isinstance(q, knowledge.LinearQ) and isinstance(model, LinearModel):
-            if len(q.weights) == model.features:
-                assign(model.weights, q.weights[:, self._source_choices()])
+            if len(q.weights) != model.features:
+                return False
+            assign(model.weights, q.weights[:, self._source_choices()])
         elif isinstance(q, knowledge.DiscreteNetworkQ) and isinstance(model, QNetwork):
-            dense = isinstance(q.network, knowledge.MLP)
-            network = _with_outputs(q.network, self._source_choices()) if dense else None
-            if self._fits(model.net, network):
-                model.net.load(self._reading_target(network, q))
+            network = _dense_part(q.network) and _with_outputs(q.network, self._source_choices())
+            if not self._fits(model.net, network):
+                return False
+            model.net.load(self._reading_target(network, q))
+        else:
+            return False
         return _same(to_numpy(model.q(self.features())[0]), wanted)
 
     def _q_critic(self, critic: QCritic, q: Any) -> bool:
@@ -141,6 +144,10 @@ class _Copier:
         )
 
     def _fits(self, net: Net, network: Any) -> bool:
+        if net.convolutions:
+            return self.source.observation_space.shape == net.convolutions.image and net.fits(
+                network
+            )
         return self.slope is not None and net.fits(network)
 
     def _observation_map(self) -> tuple[Any, Any]:
@@ -176,6 +183,11 @@ class _Copier:
         if not factor.all():
             return None
         bounds: dict[str, Any] = {"low": actions.low, "high": actions.high}
+        # Neither a tanh nor a clip of the teacher's fits a range that is wider than it can reach.
+        ends = np.sort([end[columns] * factor + offset for end in (policy.low, policy.high)], 0)
+        slack = 1e-3 * np.abs(factor)
+        if (ends[0] - slack > actions.low).any() or (ends[1] + slack < actions.high).any():
+            return None
         if isinstance(policy, knowledge.GaussianPolicy):
             network = _with_outputs(network, columns, factor, offset)
             log_std = policy.log_std[columns] + np.log(np.abs(factor))
@@ -184,8 +196,6 @@ class _Copier:
             policy.center[columns] * factor + offset,
             policy.scale[columns] * abs(factor),
         )
-        if (np.maximum(actions.high - center, center - actions.low) > scale * 1.001).any():
-            return None  # Its tanh could never reach all of a wider range.
         signs = np.sign(factor)
         if isinstance(policy, knowledge.SquashedGaussianPolicy):
             columns, signs = np.r_[columns, columns + len(slope)], np.r_[signs, abs(signs)]
@@ -194,19 +204,20 @@ class _Copier:
 
     def _reading_target(self, network: Any, owner: Any, action_map: Any = None) -> Any:
         """The network with the model's features as inputs."""
-        sources = self.slope.shape[1]
-        theirs = owner.normalizer or knowledge.Normalizer(np.zeros(sources), np.ones(sources))
-        ours = self._take_normalizer(theirs)
-        slope = ours.std[:, None] * self.slope / theirs.std
-        offset = (ours.mean @ self.slope + self.offset - theirs.mean) / theirs.std
-        first, bias = network.weights[0], network.biases[0]
-        weights, bias = slope @ first[:sources], bias + offset @ first[:sources]
+        dense = _dense_part(network)
+        first, bias = dense.weights[0], dense.biases[0]
+        sources = len(first) - (len(action_map[1]) if action_map else 0)
+        weights = first[:sources]
+        if dense is network:  # Images are read as they are.
+            theirs = owner.normalizer or knowledge.Normalizer(np.zeros(sources), np.ones(sources))
+            ours = self._take_normalizer(theirs)
+            slope = ours.std[:, None] * self.slope / theirs.std
+            offset = (ours.mean @ self.slope + self.offset - theirs.mean) / theirs.std
+            weights, bias = slope @ weights, bias + offset @ weights
         if action_map:
             weights = np.vstack([weights, action_map[0] @ first[sources:]])
             bias = bias + action_map[1] @ first[sources:]
-        return replace(
-            network, weights=[weights, *network.weights[1:]], biases=[bias, *network.biases[1:]]
-        )
+        return _with_layer(network, 0, weights, bias)
 
     def _take_normalizer(self, theirs: knowledge.Normalizer) -> knowledge.Normalizer:
         """Normalise the entries that the teacher reads as it does; others stay free to adapt."""
@@ -232,10 +243,24 @@ def _linear_part(function: Callable[..., Any], near: np.ndarray) -> tuple[np.nda
     return slope, here - point.ravel() @ slope
 
 
+def _dense_part(network: Any) -> Any:
+    """A perceptron, or the one behind convolutions; None for any other network."""
+    dense = network.head if isinstance(network, knowledge.ConvNetwork) else network
+    return dense if isinstance(dense, knowledge.MLP) else None
+
+
+def _with_layer(network: Any, index: int, weight: np.ndarray, bias: np.ndarray) -> Any:
+    dense = _dense_part(network)
+    weights, biases = list(dense.weights), list(dense.biases)
+    weights[index], biases[index] = weight, bias
+    changed = replace(dense, weights=weights, biases=biases)
+    return changed if dense is network else replace(network, head=changed)
+
+
 def _with_outputs(network: Any, columns: np.ndarray, factor: Any = 1, shift: Any = 0) -> Any:
-    weights = [*network.weights[:-1], network.weights[-1][:, columns] * factor]
-    biases = [*network.biases[:-1], network.biases[-1][columns] * factor + shift]
-    return replace(network, weights=weights, biases=biases)
+    dense = _dense_part(network)
+    weight, bias = dense.weights[-1][:, columns], dense.biases[-1][columns]
+    return _with_layer(network, -1, weight * factor, bias * factor + shift)
 
 
 def _same(ours: np.ndarray, theirs: np.ndarray) -> bool:

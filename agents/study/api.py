@@ -16,7 +16,7 @@ from agents.core.evaluation import BatchPolicy, mean_returns
 from agents.core.tasks import EnvFactory, Task
 from agents.methods import METHODS, Method
 from agents.study.experiment import Options, run_experiment
-from agents.study.plan import Plan, Transfer, require_count
+from agents.study.plan import Plan, Transfer, require_count, seed_list
 from agents.study.results import Run, TransferResult
 from tlenvs import Bundle, Domain, Pair
 from tlenvs.errors import unknown
@@ -106,15 +106,15 @@ def transfer(
         pair: A target's id, or a `tlenvs.Pair`.
         method: A name in `METHODS`, or your own `Method`.
         backbone: By default the first that suits both the target and the method.
-        knowledge: "expert", "medium", a bundle of the source, or the path of one. A source that
-            has no expert gets one trained and cached.
+        knowledge: "expert", "medium", a bundle of the source or the path of one, or
+            `bundle.through(your_mapping)`. A source without an expert gets one trained and cached.
         **settings: Hyper-parameters of the method and of the backbone. Both arms get the latter.
 
     The other arguments are those of `train`.
     """
     require_count("steps", steps, 1, 10**12)
     options = Options(device, threads, out, overwrite, tensorboard, progress, checkpoint_seconds)
-    pair = pair if isinstance(pair, Pair) else tlenvs.pair(pair)
+    pair, seeds = tlenvs.pair(pair), seed_list(seeds)
     if not isinstance(method, Method):
         if method not in METHODS:
             raise unknown("method", method, METHODS)

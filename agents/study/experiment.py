@@ -14,6 +14,7 @@ import numpy as np
 import psutil
 import torch
 
+from agents.core.agent import stored_bytes
 from agents.core.stack import Stack, resolve_device
 from agents.study import store
 from agents.study.executor import run_jobs
@@ -130,13 +131,12 @@ def _check(
     sizes = []
     for plan in plans.values():
         phases = plan.phases(Stack(plan.task, [0], plan.steps, torch.device("cpu")))
-        stores = {id(p.agent.data): p.agent.data.bytes_per_seed(p.agent.layout) for p in phases}
-        sizes += [len(stack) * sum(stores.values()) for stack in stacks]
+        sizes += [len(stack) * stored_bytes(phases) for stack in stacks]
     needed = sum(sorted(sizes)[-workers:])
     on_cpu = device.type == "cpu"
     free = psutil.virtual_memory().available if on_cpu else torch.cuda.mem_get_info(device)[0]
     if needed > 0.9 * free:
         raise MemoryError(
             f"replay would take {needed / 2**30:,.1f} GiB, but {device} has "
-            f"{free / 2**30:,.1f} GiB free; lower buffer_size, or run fewer seeds at a time"
+            f"{free / 2**30:,.1f} GiB free; lower buffer_size or rollout, or run fewer seeds"
         )

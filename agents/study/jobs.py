@@ -1,5 +1,6 @@
 """Train one stack of seeds from its last checkpoint to its result."""
 
+import gc
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -11,6 +12,7 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
+from agents.core.agent import stored_bytes
 from agents.core.checkpoint import load_checkpoint, save_checkpoint
 from agents.core.loop import Loop
 from agents.core.stack import Stack
@@ -21,6 +23,7 @@ from tlenvs import Bundle
 
 _REPORT_SECONDS = 0.2
 _MOST_TIME_SAVING = 0.02
+_BYTES_WORTH_COLLECTING = 2**25
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,21 @@ class Job:
 
     def run(self, report: Callable[[float], None] = lambda share: None) -> Outcome:
         """`report` is told now and then what share of the work is done."""
+        outcome, held = self._run(report)
+        if held > _BYTES_WORTH_COLLECTING:
+            # The parts refer to each other, so their replay would outlive them into the next job.
+            gc.collect()
+            torch.cuda.empty_cache()
+        if self.folder:
+            outcome.save(self.folder)
+            # A kill in the middle of a save has left a hidden draft as large as the checkpoint.
+            for path in self.folder.glob(f"*{self._checkpoint.name}"):
+                path.unlink()
+        report(1.0)
+        return outcome
+
+    def _run(self, report: Callable[[float], None]) -> tuple[Outcome, int]:
+        """The outcome, and the bytes that the stored steps took."""
         with _threads(self.threads), ExitStack() as cleanup, np.errstate(all="ignore"):
             logs = self.tensorboard is not None
             plan = self.plan
@@ -47,12 +65,7 @@ class Job:
             if self.tensorboard:
                 log = cleanup.enter_context(closing(TensorBoardLog(self.tensorboard, loop)))
             self._train(loop, report, log)
-            outcome = self._outcome(loop)
-        if self.folder:
-            outcome.save(self.folder)
-            self._checkpoint.unlink(missing_ok=True)
-        report(1.0)
-        return outcome
+            return self._outcome(loop), stack.size * stored_bytes(loop.phases)
 
     @property
     def _checkpoint(self) -> Path:
@@ -95,6 +108,10 @@ class Job:
     def _bundle(self, loop: Loop, index: int, returns: np.ndarray, source_steps: int) -> Bundle:
         task, agent = self.plan.task, loop.phase.agent
         contents = agent.model.export(index)
+        if agent.relabels:  # These would be values of the changed reward, not of the task's.
+            contents = {name: part for name, part in contents.items() if name not in ("value", "q")}
+        inherited = self.plan.transfer.knowledge.source_steps if self.plan.transfer else 0
+        cost = None if inherited is None else inherited + source_steps + loop.target_steps
         made_by = {"made_by": "agents", "seed": self.seeds[index], **self.plan.describe()}
         provenance = {"training": made_by, **contents.pop("provenance", {})}
         return Bundle(
@@ -103,7 +120,7 @@ class Job:
             domain=task.domain or task.gymnasium_id,
             gamma=agent.gamma,
             measured_return=float(returns[-1]) if len(returns) else None,
-            source_steps=loop.target_steps + source_steps,
+            source_steps=cost,
             provenance=provenance,
             **contents,
         )

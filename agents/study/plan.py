@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from numbers import Integral
 from typing import Any
 
 from agents.backbones import Backbone
 from agents.backbones.settings import Settings
 from agents.core.agent import Phase
+from agents.core.hindsight import HindsightReplay
 from agents.core.stack import Stack
 from agents.core.tasks import Task
-from agents.methods import Context, Method
+from agents.methods import METHODS, Context, Method
 from tlenvs import Bundle, Pair
 
 _MOST_SEEDS = 10_000
@@ -42,11 +42,18 @@ class Plan:
         require_count("episodes", self.episodes, 1, 10**4)
 
     def phases(self, stack: Stack) -> list[Phase]:
-        backbone, transfer = partial(self.backbone.build, stack, self.settings), self.transfer
+        build, settings, transfer = self.backbone.build, self.settings, self.transfer
         if transfer is None:
-            return [Phase("target", backbone(), self.steps, self.task)]
-        context = Context(transfer.pair, transfer.knowledge, stack, backbone, transfer.config)
-        return transfer.method.phases(context)
+            return [Phase("target", build(stack, settings), self.steps, self.task)]
+        phases = transfer.method.phases(
+            Context(transfer.pair, transfer.knowledge, stack, build, settings, transfer.config)
+        )
+        if any(p.agent.annotations and isinstance(p.agent.data, HindsightReplay) for p in phases):
+            raise ValueError(
+                f"{transfer.method.name} asks the teacher about each step's own goal, which "
+                "hindsight then replaces; set hindsight_goals=0, or use finetune"
+            )
+        return phases
 
     def describe(self) -> dict[str, Any]:
         """Plain data that is equal for two plans if they give the same results."""
@@ -61,9 +68,11 @@ class Plan:
         }
         if transfer := self.transfer:
             described["method"] = transfer.method.name
+            if not any(transfer.method.phases is ours.phases for ours in METHODS.values()):
+                described["method_code"] = transfer.method.fingerprint
             described["source"] = transfer.pair.source.to_data()
             described["differences"] = " ".join(map(str, transfer.pair.differences))
-            described["knowledge"] = transfer.knowledge.original.fingerprint
+            described["knowledge"] = transfer.knowledge.fingerprint
             described |= transfer.config.model_dump(mode="json")
         return described
 

@@ -94,4 +94,6 @@ def _difference(stored: dict[str, Any], asked: dict[str, Any]) -> str | None:
         for name, value in (settings | {"seeds": asked["seeds"]}).items():
             if name != "differences" and name in before and before[name] != value:
                 return f"{name}={before[name]}, not {value}"
+        if ("method_code" in before) != ("method_code" in settings):
+            return f"another method named {settings['method']}"
     return None

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from agents.backbones import BACKBONES
+from agents.backbones.settings import EpsilonSettings
 from agents.core.agent import Agent, Phase
 from agents.core.layers import assign
 from agents.core.learners import Update
@@ -22,7 +23,10 @@ class FinetuneSettings(CloningSettings):
 
 
 def finetune(context: Context) -> list[Phase]:
-    agent, teacher = context.backbone(), context.knowledge
+    # An ε that starts at 1 would be random warm-up by another name.
+    explores = isinstance(context.settings, EpsilonSettings)
+    changes = {"epsilon_start": context.settings.epsilon_end} if explores else {}
+    agent, teacher = context.backbone(**changes), context.knowledge
     model = agent.model
     agent.random_steps = 0
     if hasattr(model, "log_temperature"):

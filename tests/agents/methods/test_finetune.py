@@ -1,13 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
-from tiny import quick
+from tiny import loop_of, plan_of, quick
 
 import agents
 import tlenvs
 from agents.core.stack import Stack
 from agents.core.tasks import Task
 from agents.methods import Context
+from agents.study.plan import Transfer
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*before its first update")
 
@@ -108,10 +111,89 @@ def test_targets_and_temperature_start_as_the_teachers():
     teacher, task = pair.knowledge(), Task.of(pair.target)
     settings = sac.settings_for(task, 100, "default", method.backbone_defaults(teacher, "sac"))
     stack = Stack(task, [0], 100, torch.device("cpu"))
-    context = Context(pair, teacher, stack, lambda: sac.build(stack, settings), method.settings())
+    context = Context(pair, teacher, stack, sac.build, settings, method.settings())
     (phase,) = method.phases(context)
     (target,) = phase.agent.steps["targets"].targets
     assert torch.equal(target.own, target.followed)
     temperature = phase.agent.model.log_temperature.exp().item()
     assert temperature == pytest.approx(teacher.provenance["temperature"])
     assert phase.agent.random_steps == 0
+
+
+@pytest.mark.parametrize("backbone", ["dqn", "ppo"])
+def test_convolutions_are_copied(backbone):
+    pair = tlenvs.pair("TLRoomsPixels-layout-v0")
+    settings = quick(backbone, steps=32, seeds=[5], evaluations=0)
+    assert_acts_as_the_teacher(
+        pair, backbone, agents.train(pair.source, backbone, **settings).bundle()
+    )
+
+
+def test_a_teacher_that_clips_is_not_copied_into_a_wider_range():
+    pair = tlenvs.pair("TLPendulum-torque-v0", scale=2.0)
+    teacher = briefly_trained(pair.source, "ppo")
+    brief = {"cloning_steps": 50, "cloning_updates": 2}
+    assert before_any_update(pair, "ppo", teacher, **brief).runs["transfer"].source_steps == 50
+
+
+def pumping_teacher(domain):
+    """Prefers to push the car the way that it moves."""
+    return tlenvs.Bundle(domain=domain, q=lambda obs, action: -50 + 100 * (action - 1) * obs[1])
+
+
+@pytest.mark.parametrize("backbone", ["sarsa", "fqi"])
+def test_tile_coding_clones_a_teacher_of_another_kind(backbone):
+    pair = tlenvs.pair("TLMountainCar-v0")
+    teacher = pumping_teacher(pair.source)
+    result = before_any_update(pair, backbone, teacher, cloning_steps=1000)
+    obs = teacher.record(steps=100, seed=1, cache=False).observations
+    gaps = result.runs["transfer"].bundle().q.all(obs) - teacher.q.all(obs)
+    assert np.median(np.abs(gaps)) < 0.5
+
+
+@pytest.mark.parametrize("backbone", ["lspi", "fqi"])
+def test_solving_keeps_the_teachers_values_where_there_is_no_data(backbone):
+    pair = tlenvs.pair("TLRooms-v0")
+    teacher, states = pair.knowledge(), np.arange(pair.target.observation_space.n)
+    run = before_any_update(pair, backbone, teacher, steps=8, train_every=4).runs["transfer"]
+    changed = ~np.isclose(run.bundle().q.all(states), teacher.q.all(states))
+    assert run.updates == 2
+    assert changed.sum() <= 8 < np.count_nonzero(teacher.q.all(states))
+
+
+def test_exploration_does_not_start_at_random():
+    pair = tlenvs.pair("TLCartPole-gravity-v0")
+    teacher, method = (
+        pair.knowledge(briefly_trained(pair.source, "dqn")),
+        agents.METHODS["finetune"],
+    )
+    plan = plan_of(pair.target, "dqn", hidden=[12, 7], epsilon_end=0.03)
+    tuning = replace(plan, transfer=Transfer(method, method.settings(), pair, teacher))
+    assert [float(loop_of(p).phase.agent.behaviour.epsilon()) for p in (plan, tuning)] == [1, 0.03]
+
+
+def flipped(pair):
+    return tlenvs.Mapping(
+        pair.source, pair.target, action_to_source=np.negative, action_to_target=np.negative
+    )
+
+
+def test_a_users_own_mapping_is_used_once_and_a_chain_of_them_whole():
+    pair = tlenvs.pair("TLPendulum-gravity-v0")
+    teacher = briefly_trained(pair.source, "sac")
+    obs = teacher.record(steps=20).observations
+    chained = teacher.through(flipped(tlenvs.pair("TLPendulum-v0")))
+    for given in (teacher.through(flipped(pair)), chained):
+        run = before_any_update(pair, "sac", given).runs["transfer"]
+        assert run.source_steps == 0
+        assert run.bundle().policy(obs) == pytest.approx(-teacher.policy(obs), abs=1e-4)
+
+
+def test_a_folder_is_not_given_back_for_another_mapping(tmp_path):
+    pair = tlenvs.pair("TLPendulum-gravity-v0")
+    teacher = briefly_trained(pair.source, "sac")
+    first = before_any_update(pair, "sac", teacher, out=tmp_path)
+    before_any_update(pair, "sac", pair.knowledge(teacher), out=tmp_path)
+    assert first.runs["transfer"].bundle().source_steps == teacher.source_steps + 1
+    with pytest.raises(ValueError, match="holds a run with knowledge="):
+        before_any_update(pair, "sac", teacher.through(flipped(pair)), out=tmp_path)

@@ -1,12 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tiny import finish, loop_of, quick
 
 import agents
 import tlenvs
+from agents.core.tasks import Task
 from agents.methods.shaping.pbrs import shaping
+from agents.study.plan import Plan, Transfer
 
 
 def optimal_q(transitions, rewards, terminal, gamma):
@@ -37,11 +42,23 @@ def test_a_constant_potential_lowers_the_learned_values_but_not_the_curves(backb
         "sac": {"tau": 0.1, "learning_starts": 0},
         "ppo": {"scale_rewards": False, "rollout": 25},
     }
-    result = agents.transfer(
-        pair, "pbrs", backbone=backbone, knowledge=teacher, steps=4000, seeds=1, threads=1,
-        evaluations=1, episodes=1, gamma=0.5, hidden=[32], learning_rate=0.01, **own[backbone],
-    )  # fmt: skip
-    states = result.runs["scratch"].bundle().record(steps=200, noise=0.3).observations
-    shaped, plain = (run.bundle().value(states).mean() for run in result.runs.values())
-    assert shaped - plain == pytest.approx(-10, abs=1.5)
-    assert result.transfer.returns[0, 0] == result.scratch.returns[0, 0]
+    learner, method, task = agents.BACKBONES[backbone], agents.METHODS["pbrs"], Task.of(pair.target)
+    values = {"gamma": 0.5, "hidden": [32], "learning_rate": 0.01, **own[backbone]}
+    plan = Plan(task, learner, learner.settings_for(task, 4000, "default", values), 4000, 1, 1)
+    transfer = Transfer(method, method.settings(), pair, pair.knowledge(teacher))
+    loops = [finish(loop_of(each)) for each in (replace(plan, transfer=transfer), plan)]
+    learned = [loop.phase.agent.model.export(0) for loop in loops]
+    shaped, plain = (tlenvs.Bundle(domain=pair.target, **parts) for parts in learned)
+    states = plain.record(steps=200, noise=0.3).observations
+    assert (shaped.value(states) - plain.value(states)).mean() == pytest.approx(-10, abs=1.5)
+    assert loops[0].returns[0] == loops[1].returns[0]
+
+
+@pytest.mark.parametrize("backbone", ["q_learning", "ppo"])
+def test_shaped_values_do_not_pass_for_the_tasks(backbone, tmp_path):
+    settings = quick(backbone, steps=32, seeds=1, threads=1, evaluations=0)
+    agents.transfer("TLRooms-v0", "pbrs", backbone=backbone, out=tmp_path, **settings)
+    shaped, plain = (run.bundle() for run in agents.load(tmp_path).runs.values())
+    assert shaped.has("policy")
+    assert plain.has("value")
+    assert not shaped.has("value")

@@ -1,5 +1,6 @@
 """`agents.train` as users call it: inputs, folders, worker processes and interruptions."""
 
+import gc
 import signal
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from tiny import Aim, aim, chain, quick
 import agents
 import tlenvs
 from agents.core.randomness import env_seeds
+from agents.core.replay import Replay
 
 
 def train(env=aim, backbone="sac", **arguments):
@@ -118,9 +120,32 @@ def test_bad_input_is_refused_before_anything_is_written(arguments, message, tmp
     assert not (tmp_path / "run").exists()
 
 
-def test_replay_that_cannot_fit_is_refused():
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"buffer_size": 10**12},
+        {"buffer_size": 10**12, "priority_exponent": 0.6},
+        {"backbone": "ppo", "rollout": 10**11},
+    ],
+)
+def test_replay_that_cannot_fit_is_refused(settings):
     with pytest.raises(MemoryError, match="lower buffer_size"):
-        train(steps=10**12, buffer_size=10**12)
+        train(steps=10**12, **settings)
+
+
+def test_a_factory_must_give_one_env():
+    with pytest.raises(TypeError, match="must return one Gymnasium env"):
+        train(lambda: gym.make_vec("CartPole-v1", 2))
+
+
+def test_replay_is_freed_before_the_next_run():
+    gc.collect()
+    gc.disable()
+    try:
+        train(backbone="dqn", env=with_spaces(spaces.Box(0, 1, (50_000,)), spaces.Discrete(2)))
+        assert not [part for part in gc.get_objects() if type(part) is Replay and part.is_open]
+    finally:
+        gc.enable()
 
 
 def test_diverged_seeds_are_reported_and_kept():
@@ -194,7 +219,8 @@ def test_a_stopped_run_leaves_no_worker_and_resumes_to_the_same_curves(stop, tmp
     assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
     with pytest.raises(ValueError, match="unfinished"):
         agents.load(tmp_path)
+    (tmp_path / "agent/stack-0/.draft.checkpoint.safetensors").touch()
     arguments = {"steps": 12_000, "seeds": 2, "threads": 2, "hidden": [32]}
     resumed = agents.train("CartPole-v1", "dqn", out=tmp_path, **arguments)
     assert resumed.curves == agents.train("CartPole-v1", "dqn", **arguments).curves
-    assert not list(tmp_path.rglob("checkpoint*"))
+    assert not list(tmp_path.rglob("*checkpoint*"))
