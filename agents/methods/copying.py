@@ -42,7 +42,7 @@ def teacher_shape(teacher: Bundle, backbone: str) -> dict[str, Any]:
 
 def copy_teacher(context: Context, model: Model) -> set[str]:
     """Copy what can be copied exactly, and return which of "policy" and "values" that is."""
-    teacher, stack = context.knowledge, context.stack
+    stack = context.stack
     with closing(stack.task.envs(_PROBES, threads=1)) as envs:
         probes = envs.start(list(range(_PROBES)))
     space = stack.observations.space
@@ -55,13 +55,8 @@ def copy_teacher(context: Context, model: Model) -> set[str]:
         copier = _Copier(context, model, probes, lambda: model.encode(rows))
         if isinstance(model, ActorCritic):
             copied = {"policy": copier.actor(model), "values": copier.critic(model)}
-        elif teacher.has("q"):
-            copied = dict.fromkeys(("policy", "values"), copier.action_values(model))
         else:
-            raise ValueError(
-                "a backbone that acts on Q-values can only be fine-tuned from a teacher that has "
-                "them; use an actor-critic such as ppo"
-            )
+            copied = dict.fromkeys(("policy", "values"), copier.action_values(model))
     return {name for name, exact in copied.items() if exact}
 
 

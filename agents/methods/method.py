@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from types import CodeType, FunctionType
 from typing import Any
@@ -37,7 +37,8 @@ class Context:
 
 @dataclass(frozen=True)
 class Method:
-    """`knowledge` names what the bundle must hold.
+    """`knowledge` names what the bundle must hold, and `further_knowledge` what more it must on
+    some backbones.
 
     `backbone_defaults` gives settings that suit the teacher. Scratch gets them too.
     """
@@ -50,6 +51,7 @@ class Method:
     settings: type[Settings] = Settings
     deviations: str = "None."
     backbone_defaults: Callable[[Bundle, str], dict[str, Any]] = lambda bundle, backbone: {}
+    further_knowledge: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
 
     @property
     def fingerprint(self) -> str:
@@ -60,9 +62,10 @@ class Method:
         """Why the method cannot run with this bundle on this backbone, if it cannot."""
         if backbone not in self.backbones:
             return f"{self.name} runs on {', '.join(self.backbones)}, not on {backbone}"
-        if missing := [kind for kind in self.knowledge if not knowledge.has(kind)]:
+        needed = *self.knowledge, *self.further_knowledge.get(backbone, ())
+        if missing := " and ".join(kind for kind in needed if not knowledge.has(kind)):
             return (
-                f"{self.name} needs the teacher's {' and '.join(missing)}, which the bundle lacks"
+                f"{self.name} on {backbone} needs the teacher's {missing}, which the bundle lacks"
             )
         return None
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
 from agents.core.stack import Stack
 from tlenvs import Bundle
@@ -19,18 +20,21 @@ def advice_width(stack: Stack) -> int:
 def advice(teacher: Bundle, obs: Any, generators: Sequence[np.random.Generator]) -> np.ndarray:
     """The teacher's action distribution at each observation, as `cross_entropy` takes it.
 
-    That is its probabilities, or a few of its actions. Each generator draws for an equal share
-    of the observations.
+    That is its probabilities, or a few of its actions, which if discrete are tallied. Each
+    generator draws for an equal share of the observations.
     """
-    policy = teacher.policy
-    if hasattr(teacher.action_space, "n"):
-        return policy.probabilities(obs)  # type: ignore[attr-defined]
+    policy, space = teacher.policy, teacher.action_space
+    if hasattr(policy, "probabilities"):
+        return policy.probabilities(obs)
     count = _count(obs)
     shares = np.arange(count).repeat(_DRAWS).reshape(len(generators), -1)
     drawn = [
         policy.sample(_take(obs, rows), rng) for rows, rng in zip(shares, generators, strict=True)
     ]
-    return np.concatenate(drawn).reshape(count, -1)
+    actions = np.concatenate(drawn).reshape(count, -1)
+    if isinstance(space, Discrete):
+        return (actions[..., None] == space.start + np.arange(space.n)).mean(1)
+    return actions
 
 
 def _count(obs: Any) -> int:

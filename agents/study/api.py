@@ -105,7 +105,7 @@ def transfer(
     Args:
         pair: A target's id, or a `tlenvs.Pair`.
         method: A name in `METHODS`, or your own `Method`.
-        backbone: By default the first that suits both the target and the method.
+        backbone: By default the first that suits the target, the method and the knowledge.
         knowledge: "expert", "medium", a bundle of the source or the path of one, or
             `bundle.through(your_mapping)`. A source without an expert gets one trained and cached.
         **settings: Hyper-parameters of the method and of the backbone. Both arms get the latter.
@@ -120,8 +120,10 @@ def transfer(
             raise unknown("method", method, METHODS)
         method = METHODS[method]
     task = Task.of(pair.target)
-    suited = [name for name in preferred_backbones(task) if name in method.backbones]
-    learner = find_backbone(backbone or (suited or method.backbones)[0])
+    teacher = _existing_teacher(pair, knowledge)
+    offered = [name for name in preferred_backbones(task) if name in method.backbones]
+    suited = [name for name in offered if not (teacher and method.objection(teacher, name))]
+    learner = find_backbone(backbone or (suited or offered or method.backbones)[0])
     for name in settings:
         if name not in (known := learner.settings.model_fields | method.settings.model_fields):
             raise unknown("setting", name, known)
@@ -136,12 +138,15 @@ def transfer(
         episodes,
     )
 
-    teacher = _teacher(pair, knowledge, options)
+    teacher = teacher or _trained_teacher(pair, options)
     if objection := method.objection(teacher, learner.name):
         fitting = [
             name for name, other in METHODS.items() if not other.objection(teacher, learner.name)
         ]
-        raise ValueError(f"{objection}; methods that would fit: {', '.join(fitting) or 'none'}")
+        raise ValueError(
+            f"{objection}; methods that would fit: {', '.join(fitting) or 'none'}"
+            + f"; backbones that would: {', '.join(suited)}" * bool(suited)
+        )
     settings = method.backbone_defaults(teacher, learner.name) | settings
     scratch = replace(scratch, settings=learner.settings_for(task, steps, preset, settings))
     plans = {
@@ -155,12 +160,17 @@ def transfer(
     return result
 
 
-def _teacher(pair: Pair, knowledge: Any, options: Options) -> Bundle:
+def _existing_teacher(pair: Pair, knowledge: Any) -> Bundle | None:
+    """None for an expert that has yet to be trained."""
     try:
         return pair.knowledge(knowledge)
     except NoTeacher:
         if knowledge != "expert":
             raise
+    return None
+
+
+def _trained_teacher(pair: Pair, options: Options) -> Bundle:
     path = teacher_cache_path(pair.source)
     print(
         f"{pair.source.id} has no teacher yet. Training one for {_TEACHER_STEPS:,} steps; "
@@ -173,7 +183,7 @@ def _teacher(pair: Pair, knowledge: Any, options: Options) -> Bundle:
     train(pair.source, steps=_TEACHER_STEPS, evaluations=1, episodes=10, **shared).bundle().save(
         path
     )
-    return pair.knowledge(knowledge)
+    return pair.knowledge("expert")
 
 
 def _measure(

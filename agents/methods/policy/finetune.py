@@ -61,4 +61,6 @@ FINETUNE = Method(
     settings=FinetuneSettings,
     deviations="Networks that cannot be copied exactly are first cloned on source episodes.",
     backbone_defaults=teacher_shape,
+    # Those for discrete actions alone have no actor, and act on their Q-values.
+    further_knowledge={name: ("q",) for name, b in BACKBONES.items() if b.actions == "discrete"},
 )

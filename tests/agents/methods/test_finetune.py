@@ -197,3 +197,15 @@ def test_a_folder_is_not_given_back_for_another_mapping(tmp_path):
     assert first.runs["transfer"].bundle().source_steps == teacher.source_steps + 1
     with pytest.raises(ValueError, match="holds a run with knowledge="):
         before_any_update(pair, "sac", teacher.through(flipped(pair)), out=tmp_path)
+
+
+def test_a_discrete_function_is_cloned_into_a_backbone_that_needs_no_q():
+    pair = tlenvs.pair("TLCartPole-gravity-v0")
+    teacher = tlenvs.Bundle(domain=pair.source, policy=lambda obs: int(obs[2] + obs[3] > 0))
+    brief = {"cloning_steps": 500, "cloning_updates": 100}
+    run = before_any_update(pair, None, teacher, **brief).runs["transfer"]
+    obs = teacher.record(steps=200, noise=0.2, seed=1).observations
+    assert run.settings["backbone"] == "ppo"
+    assert (run.bundle().policy(obs) == teacher.policy(obs)).mean() > 0.9
+    with pytest.raises(ValueError, match=r"on dqn needs the teacher's q.*that would: ppo"):
+        before_any_update(pair, "dqn", teacher)
