@@ -47,7 +47,9 @@ def run_jobs(jobs: Sequence[Job], workers: int, title: str, progress: bool | Non
             return [job.run(partial(show, index)) for index, job in enumerate(jobs)]
         board = Path(scratch, "shares")
         shares = np.memmap(board, float, "w+", shape=len(jobs))
-        pool = loky.get_reusable_executor(workers, timeout=_IDLE_SECONDS, initializer=_serve_parent)
+        pool = loky.get_reusable_executor(
+            workers, timeout=_IDLE_SECONDS, initializer=_serve_parent, initargs=(os.getpid(),)
+        )
         try:
             largest_first = np.argsort(-sizes, kind="stable").tolist()
             futures = {i: pool.submit(_run, jobs[i], board, i, Path.cwd()) for i in largest_first}
@@ -68,13 +70,16 @@ def _run(job: Job, board: Path, index: int, directory: Path) -> Outcome:
     return job.run(partial(np.memmap(board, float, "r+").__setitem__, index))
 
 
-def _serve_parent() -> None:
-    """Leave Ctrl-C to the parent, and end with it even if it is killed outright."""
+def _serve_parent(pid: int) -> None:
+    """Leave Ctrl-C to the parent, and end with it even if it is killed outright.
+
+    It may be gone already, as a worker takes seconds to start.
+    """
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    parent, ended = psutil.Process().parent(), threading.Event()
+    ended = threading.Event()
 
     def watch() -> None:
-        while parent and psutil.Process().parent() == parent:
+        while (parent := psutil.Process().parent()) and parent.pid == pid:
             ended.wait(0.2)
         os._exit(1)
 

@@ -1,10 +1,13 @@
 """`agents.train` as users call it: inputs, folders, worker processes and interruptions."""
 
 import gc
+import os
 import signal
 import subprocess
 import sys
+import threading
 import time
+from contextlib import suppress
 from copy import deepcopy
 
 import gymnasium as gym
@@ -19,6 +22,7 @@ import agents
 import tlenvs
 from agents.core.randomness import env_seeds
 from agents.core.replay import Replay
+from agents.study import executor
 
 
 def train(env=aim, backbone="sac", **arguments):
@@ -194,6 +198,14 @@ def test_tensorboard_gets_returns_and_losses(tmp_path):
     assert events.Scalars("loss/critic/td")[-1].value > 0
 
 
+def test_a_worker_whose_parent_died_while_it_started_ends(monkeypatch):
+    ended = threading.Event()
+    monkeypatch.setattr(executor.os, "_exit", lambda status: ended.set())
+    monkeypatch.setattr(executor.signal, "signal", lambda *arguments: None)
+    executor._serve_parent(os.getppid() + 1)
+    assert ended.wait(10)
+
+
 SCRIPT = """
 import sys
 import agents
@@ -215,8 +227,12 @@ def test_a_stopped_run_leaves_no_worker_and_resumes_to_the_same_curves(stop, tmp
     workers = psutil.Process(process.pid).children()
     process.send_signal(stop)
     assert process.wait(60) != 0
-    alive = psutil.wait_procs(workers, timeout=5)[1]
-    assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
+    deadline = time.monotonic() + 60  # On a busy machine a worker may still be importing.
+    for worker in workers:
+        with suppress(psutil.NoSuchProcess):
+            while worker.status() != psutil.STATUS_ZOMBIE:
+                assert time.monotonic() < deadline
+                time.sleep(0.1)
     with pytest.raises(ValueError, match="unfinished"):
         agents.load(tmp_path)
     (tmp_path / "agent/stack-0/.draft.checkpoint.safetensors").touch()
