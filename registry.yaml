@@ -393,7 +393,7 @@ robots:
     task: small.cartpole.CartPole
     options: {continuous: true}
     steps: 500
-    returns: {source: {random: 27.9}}
+    returns: {source: {random: 27.9, expert: 500}}
     families:
       <<: *cart_pole
       torque: {easy: 0.6, medium: 0.35, hard: 0.15}
@@ -478,7 +478,7 @@ robots:
   MountainCar3D:
     task: small.mountain_car.MountainCar3D
     steps: 1000
-    returns: {source: {random: -1000}}
+    returns: {source: {random: -1000, expert: -213}}
     families:
       <<: *mountain_car
       rewired: {easy: {order: [0, 2, 1, 3, 4]}, medium: {order: [0, 3, 4, 1, 2]}, hard: {order: [4, 0, 3, 2, 1]}}
@@ -580,7 +580,7 @@ robots:
   Objects:
     task: small.objects.Objects
     steps: 200
-    returns: {source: {random: 0.0612}}
+    returns: {source: {random: 0.0612, expert: 7}}
     families:
       noise: {easy: 0.05, medium: 0.15, hard: 0.4}
       sensors: {easy: {pad: 4}, medium: {permute: 1}, hard: {drop: ["*.taken"]}}
@@ -601,7 +601,7 @@ robots:
   OrderedObjects:
     task: small.objects.OrderedObjects
     steps: 100
-    returns: {source: {random: 0.0145}}
+    returns: {source: {random: 0.0145, expert: 1}}
     families:
       noise: {easy: 0.05, medium: 0.15, hard: 0.4}
       sensors: {easy: {pad: 4}, medium: {permute: 1}, hard: {pad: 4, permute: 2}}
@@ -718,7 +718,7 @@ robots:
   Puddles:
     task: small.puddles.Puddles
     steps: 50
-    returns: {source: {random: -127}}
+    returns: {source: {random: -127, expert: -17.7}}
     families:
       noise: {easy: 0.1, medium: 0.4, hard: 1}
       sensors: {easy: {pad: 4}, medium: {permute: [1, 0]}, hard: {pad: 4, permute: 2}}

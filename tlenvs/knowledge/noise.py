@@ -4,9 +4,11 @@ import numpy as np
 from gymnasium import Space, spaces
 
 
-def _random_actions(space: Space, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Discrete actions drawn uniformly."""
+def random_actions(space: Space, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Actions drawn uniformly."""
     shape = (count, *(space.shape or ()))
+    if isinstance(space, spaces.Box):
+        return rng.uniform(space.low, space.high, shape).astype(space.dtype)
     if isinstance(space, spaces.Discrete):
         return space.start + rng.integers(space.n, size=shape)
     if isinstance(space, spaces.MultiDiscrete):
@@ -34,6 +36,6 @@ def noisy_actions(
         noisy = actions + noise * half_range * rng.normal(size=actions.shape)
         return noisy.clip(space.low, space.high).astype(actions.dtype)
     replaced = rng.random(actions.shape) < noise
-    return np.where(replaced, _random_actions(space, len(actions), rng), actions).astype(
+    return np.where(replaced, random_actions(space, len(actions), rng), actions).astype(
         actions.dtype
     )

@@ -20,11 +20,13 @@ _LONGEST_EPISODE = 100_000
 _RECORDING = int.from_bytes(b"demo")
 
 
-def evaluate(policy: Policy, domain: Origin, episodes: int, seed: int) -> np.ndarray:
+def evaluate(
+    policy: Policy, domain: Origin, episodes: int, seed: int, widest: int = _WIDEST_BATCH
+) -> np.ndarray:
     """The deterministic policy's return from a reset with each of `seed`, `seed + 1`, ..."""
     _require_whole(episodes=episodes)
     _require_whole(0, seed=seed)
-    width = min(episodes, _WIDEST_BATCH)
+    width = min(episodes, widest)
     act = (
         partial(policy.sample, rng=np.random.default_rng(seed)) if policy.always_samples else policy
     )

@@ -1,15 +1,15 @@
 """Teachers for the small domains, worked out when asked for."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tlenvs.knowledge import rollouts
 from tlenvs.knowledge.bundle import Bundle
-from tlenvs.knowledge.callables import CallablePolicy
 from tlenvs.knowledge.dynamics import TableDynamics
-from tlenvs.knowledge.policies import GreedyPolicy, TablePolicy
+from tlenvs.knowledge.experts import PlannedQ, ScriptedPolicy, erring, plan_of
+from tlenvs.knowledge.policies import GreedyPolicy, Policy, TablePolicy
 from tlenvs.knowledge.simulated import table_of
 from tlenvs.knowledge.tables import table_rows
 from tlenvs.knowledge.values import TableQ, TableValue
@@ -19,40 +19,53 @@ if TYPE_CHECKING:
 
 _GAMMA = 0.99
 _STARTS = 32
-
-
-@dataclass
-class _Script:
-    """A domain's scripted expert. Unlike the env's own method, it can go to another process."""
-
-    domain: "Domain"
-
-    @cached_property
-    def _env(self) -> Any:
-        return self.domain.make().unwrapped
-
-    def __call__(self, obs: np.ndarray) -> np.ndarray:
-        return self._env.expert_action(obs)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Script, (self.domain,)
+_EPISODES = 256
 
 
 def solve(domain: "Domain", quality: str) -> Bundle | None:
-    """The exact teacher of a finite domain, or a domain's scripted expert; else None."""
+    """A teacher from the domain's exact table, or else its planner or its script; else None."""
     with domain.make() as env:
         single: Any = env.unwrapped
         gamma, table = getattr(single, "gamma", _GAMMA), table_of(domain)
         if table is not None:
             starts = np.array([env.reset(seed=seed)[0] for seed in range(_STARTS)])
             parts = _expert(table, gamma) if quality == "expert" else _medium(table, gamma, starts)
-        elif quality == "expert" and hasattr(single, "expert_action"):
-            policy = CallablePolicy(_Script(domain), batched=True)
-            parts = {"policy": policy, "provenance": {"method": "scripted"}}
+        elif hasattr(single, "planned_q") and plan_of(domain) is not None:
+            q = PlannedQ(domain)
+            parts = {"q": q, "policy": GreedyPolicy(q), "provenance": {"method": single.planner}}
+        elif hasattr(single, "expert_action"):
+            parts = {"policy": ScriptedPolicy(domain), "provenance": {"method": "scripted"}}
         else:
             return None
     bundle = Bundle(domain=domain, gamma=gamma, source_steps=0, **parts)
-    return bundle.replace(measured_return=bundle.evaluate(episodes=_STARTS).mean())
+    if table is None and quality == "medium":
+        bundle = _erring(bundle, domain)
+    return bundle.replace(measured_return=_mean_return(bundle.policy, domain, seed=0))
+
+
+def _mean_return(policy: Policy, domain: "Domain", seed: int) -> float:
+    return rollouts.evaluate(policy, domain, _EPISODES, seed, widest=_EPISODES).mean()
+
+
+def _half_way_chance(worth: Callable[[float], float], halvings: int) -> float:
+    """The chance of a random action at which `worth` is half way from that at 1 to that at 0."""
+    half_way, low, high = (worth(0) + worth(1)) / 2, 0.0, 1.0
+    for _ in range(halvings):
+        chance = (low + high) / 2
+        low, high = (chance, high) if worth(chance) > half_way else (low, chance)
+    return chance
+
+
+def _erring(expert: Bundle, domain: "Domain") -> Bundle:
+    """The medium teacher where no table gives values: its returns are measured instead."""
+
+    def worth(chance: float) -> float:
+        # Other episodes than those on which its return is reported.
+        return _mean_return(erring(expert.policy, chance), domain, seed=_EPISODES)
+
+    chance = _half_way_chance(worth, 7)
+    provenance = expert.provenance | {"chance_of_a_random_action": chance}
+    return expert.replace(policy=erring(expert.policy, chance), q=None, provenance=provenance)
 
 
 def _expert(table: TableDynamics, gamma: float) -> dict[str, Any]:
@@ -72,10 +85,7 @@ def _medium(table: TableDynamics, gamma: float, starts: np.ndarray) -> dict[str,
     def worth(chance: float) -> float:
         return _policy_values(table, blend(chance), gamma)[rows].mean()
 
-    half_way, low, high = (worth(0) + worth(1)) / 2, 0.0, 1.0
-    for _ in range(12):
-        chance = (low + high) / 2
-        low, high = (chance, high) if worth(chance) > half_way else (low, chance)
+    chance = _half_way_chance(worth, 12)
     values = _policy_values(table, blend(chance), gamma)
     return {
         "policy": TablePolicy(blend(chance), table.states, always_samples=True),

@@ -82,6 +82,19 @@ def expert_action(engine: Engine, observation: Any) -> np.ndarray:
     return np.clip(action, space.low, space.high).astype(space.dtype)
 
 
+def planned_q(engine: Engine) -> Callable[[Any], np.ndarray] | None:
+    """Plans, and gives the function from observations to every action's value.
+
+    None where observations do not fix what happens next, or bounds that the plan would not see do.
+    """
+    assembly = engine.assembly
+    if not inverse.is_markov(assembly) or any(map(_confines, assembly.stages)):
+        return None
+    own = _simulator(engine).plan(lambda x: _scored(engine, x, np.zeros(x.shape[:-1], bool)))
+    choices = _choices(engine)
+    return lambda observation: own(inverse.plain_observation(assembly, observation))[..., choices]
+
+
 def compute_reward(engine: Engine, achieved: Any, desired: Any, info: Any = None) -> np.ndarray:
     """The reward of steps that end at `achieved`, had their goals been `desired`."""
     assembly = engine.assembly
@@ -102,6 +115,7 @@ _METHODS: dict[str, tuple[str, Callable[..., Any]]] = {
     "transition_table": ("outcomes", transition_table),
     "transition_tensor": ("outcomes", transition_tensor),
     "expert_action": ("best_action", expert_action),
+    "planned_q": ("plan", planned_q),
     "compute_reward": ("goal_outcome", compute_reward),
     "compute_terminated": ("goal_outcome", compute_terminated),
 }
@@ -138,6 +152,10 @@ def _applied(engine: Engine, action: Any) -> Any:
 def _choices(engine: Engine) -> list[int]:
     """For each of the env's discrete actions, the simulator's."""
     return [_applied(engine, choice) for choice in range(len(engine.assembly.action_names))]
+
+
+def _confines(stage: Stage) -> bool:
+    return type(stage).end is not Stage.end or type(stage).confine is not Stage.confine
 
 
 def _scores(stage: Stage) -> bool:

@@ -5,6 +5,14 @@ import pytest
 
 import tlenvs
 from tlenvs import knowledge as k
+from tlenvs import registry
+from tlenvs.knowledge import rollouts
+
+SOLVED = [
+    name
+    for name, robot in registry.robots.items()
+    if "small." in robot.get("task", "") and "original" not in robot
+]
 
 
 def discounted(demos, gamma):
@@ -73,3 +81,56 @@ def test_a_scripted_expert_travels_to_another_process():
     mapped = tlenvs.pair("TLReach-v0").knowledge()
     assert mapped.demonstrations.terminated.sum() == 10
     assert pickle.loads(pickle.dumps(mapped)).evaluate().mean() == 1
+
+
+@pytest.mark.parametrize("robot", SOLVED)
+def test_expert_beats_medium_beats_random_and_earns_its_registered_return(robot):
+    pair = tlenvs.pair(f"TL{robot}-v0")
+    teachers = [pair.knowledge(quality) for quality in ("expert", "medium")]
+    expert, medium = (rollouts.evaluate(t.policy, pair.source, 400, 9000, 400) for t in teachers)
+    registered = pair.source.reference_returns
+    margin = 4 * expert.std() / 400**0.5 + 0.005 * abs(expert.mean())
+    assert registered["expert"] == pytest.approx(expert.mean(), abs=margin)
+    share = (medium.mean() - registered["random"]) / (expert.mean() - registered["random"])
+    if robot == "Grid":  # Its return does not count the steps, and medium is only slower.
+        assert share > 0.9
+        assert len(teachers[1].demonstrations) > 2 * len(teachers[0].demonstrations)
+    else:
+        assert 0.3 < share < 0.7
+
+
+@pytest.mark.parametrize(
+    ("id", "arguments"),
+    [
+        ("TLObjects-reward-v0", {"slip": 0.2}),
+        ("TLObjects-rewired-v0", {"respawn": True}),
+        ("TLOrderedObjects-sensors-v0", {}),
+    ],
+)
+def test_a_plan_equals_value_iteration_on_the_table(id, arguments):
+    domain = tlenvs.domain(id, per_class=1, **arguments)
+    tabled = k.knowledge_for(domain).q
+    planned = domain.make().unwrapped.planned_q()(tabled.states)
+    np.testing.assert_allclose(planned, tabled.table, atol=1e-4)
+
+
+@pytest.mark.parametrize("id", ["TLPuddles-layout-v0", "TLPuddles-wind-v0"])
+def test_planned_values_predict_returns_among_puddles(id):
+    expert = pickle.loads(pickle.dumps(k.knowledge_for(tlenvs.domain(id))))
+    demos = expert.record(episodes=128)
+    assert demos.terminated.sum() == 128
+    value = expert.value(demos.observations[0])
+    assert value == pytest.approx(discounted(demos, expert.gamma).mean(), rel=0.05)
+
+
+def test_a_medium_teacher_tells_its_probabilities_and_not_the_experts_values():
+    medium = k.knowledge_for(tlenvs.domain("TLPuddles-v0"), "medium")
+    drawn = medium.policy.sample(np.ones((4000, 2)), rng=0)
+    assert np.bincount(drawn) / 4000 == pytest.approx(medium.policy.probabilities([1, 1]), abs=0.03)
+    assert not medium.has("value")
+
+
+@pytest.mark.parametrize("shift", [{"delay": {"steps": 1}}, {"bounds": {"x": [0, 5]}}])
+def test_no_plan_is_offered_where_it_would_be_wrong(shift):
+    with pytest.raises(k.NoTeacher):
+        k.knowledge_for(tlenvs.domain("TLPuddles-v0", shifts=[shift]))

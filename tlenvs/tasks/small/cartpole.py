@@ -51,6 +51,7 @@ class CartPole(SmallTask):
         self.observation_names = ("cart.pos", "cart.vel", "pole.pos", "pole.vel")
         if self.options.continuous:
             self.action_space, self.action_names = symmetric_box(1), ("cart",)
+            self.best_action = self._regulate
         else:
             self.action_space, self.action_names = Discrete(2), ("left", "right")
         survive, fall = (0.0, -1.0) if self.options.sutton_barto_reward else (1.0, 0.0)
@@ -71,6 +72,7 @@ class CartPole(SmallTask):
         self._is_altered = any(map(np.any, (*changed, p.torque != 1, p.wind)))
         self._is_damped = np.any(p.damping)
         self._limit = self.action_limits(1)[0]
+        self._regulator: np.ndarray | None = None
 
     def reset(self, rows: Rows, options: Mapping[str, Any]) -> None:
         self.state[rows] = self.draw_start(*start_range(options, -0.05, 0.05), 4, rows)
@@ -134,6 +136,22 @@ class CartPole(SmallTask):
     def set_observation(self, observation: Any) -> None:
         self.state[...] = observation
         self.fallen[...] = False
+
+    def _regulate(self, observation: np.ndarray) -> np.ndarray:
+        """The linear-quadratic regulator about the upright, with the wind cancelled."""
+        p = self.p
+        if self._regulator is None:
+            from scipy.linalg import solve_discrete_are
+
+            mass, moment = p.masspole + p.masscart, p.masspole * p.length
+            # Each acceleration, as weights on the state and then the force.
+            thrust = np.array([0, -p.damping, 0, 0, 1]) / mass
+            swing = (p.gravity * np.eye(5)[2] - thrust) / (p.length * (4 / 3 - p.masspole / mass))
+            rates = np.array([np.eye(5)[1], thrust - moment * swing / mass, np.eye(5)[3], swing])
+            a, b = np.hsplit(np.eye(4, 5) + self.dt * rates, [4])
+            cost = solve_discrete_are(a, b, np.eye(4), 1)
+            self._regulator = np.linalg.solve(1 + b.T @ cost @ b, b.T @ cost @ a)
+        return (-observation @ self._regulator.T - p.wind[0]) / max(p.force_mag, 1e-9)
 
     def draw(self, state: Any, values: Mapping[str, Any]) -> Canvas:
         x, _, angle, _ = state

@@ -211,6 +211,24 @@ class MountainCar3D(MountainCar):
         arrived = (across <= 0) & (up <= 0)
         return -1.0, self.stack(1.0, arrived, self.ops.sqrt(across * across + up * up)), arrived, {}
 
+    def best_action(self, observation: np.ndarray) -> np.ndarray:
+        """Push along the faster of the axes that lack the energy to coast over their crest."""
+        position, speed = observation[..., ::2], observation[..., 1::2]
+        gravity, wind = max(self.p.gravity, 1e-9), self.p.wind[:2] / self.p.mass
+
+        def potential(x: Any) -> np.ndarray:
+            return gravity * np.sin(3 * x) / 3 - wind * x
+
+        crest = np.minimum(np.arccos(np.clip(wind / gravity, -1, 1)) / 3, _RIGHT)
+        energy = speed**2 / 2 + potential(position)
+        # The left wall takes whatever speed reaches it.
+        backing = (speed < 0) & (position < 0) & (energy > potential(_LEFT))
+        clearing = (speed >= 0) & ((position > crest) | (energy > potential(crest) + gravity / 50))
+        urgency = np.where(backing | clearing, -1, abs(speed))
+        axis = urgency.argmax(-1)
+        forward = np.take_along_axis(speed, axis[..., None], -1)[..., 0] >= 0
+        return np.where(urgency.max(-1) < 0, 0, 1 + 2 * axis + forward)
+
     def draw(self, state: Any, values: Mapping[str, Any]) -> Canvas:
         canvas = Canvas((_LEFT - 0.05, _LEFT - 0.05), (_RIGHT + 0.05, _RIGHT + 0.05))
         canvas.disc((-math.pi / 6, -math.pi / 6), 0.4, FAINT)

@@ -1,6 +1,6 @@
 """Objects of three classes to collect in four rooms (after Barreto et al. 2017)."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -25,6 +25,7 @@ _PLACES = {
 }
 _COLOURS = (LINK, WATER, "#8e6bbf")
 _GOAL_EVENT = 4
+_PLANNING_ERROR = 1e-7
 
 
 class Objects(FiniteTask):
@@ -42,6 +43,7 @@ class Objects(FiniteTask):
     }
     objective: tuple[str, ...] = ("a", "b", "c", "goal")
     gamma = 0.95
+    planner = "value iteration"
 
     def __init__(self, shape: tuple[int, ...] = (), threads: int = 1, **options: Any) -> None:
         super().__init__(shape, threads, **options)
@@ -122,12 +124,56 @@ class Objects(FiniteTask):
         return observation
 
     def set_observation(self, observation: Any) -> None:
+        self.state[...] = self._state_of(observation)
+
+    def _state_of(self, observation: Any) -> np.ndarray:
         if self.options.observation == "index":
-            super().set_observation(observation)
-            return
+            return self.checked_states(observation)
         row, column, bits = np.split(observation, [_SIDE, 2 * _SIDE], -1)
         taken = (bits > 0.5) @ self._bit_at[self.objects]
-        self.state[...] = row.argmax(-1) * _SIDE + column.argmax(-1) + _CELLS * taken
+        return row.argmax(-1) * _SIDE + column.argmax(-1) + _CELLS * taken
+
+    def plan(self, score: Callable[[np.ndarray], np.ndarray]) -> Callable[[Any], np.ndarray]:
+        """Q* as a function of observations, if `score` gives the reward for features.
+
+        Value iteration runs on the states' numbers, as their vectors are too many to list.
+        """
+        pay, slip = score(self._features), self.p.slip
+        # One more entry, always 0, follows each step that terminates.
+        values = np.zeros(self.state_count + 1)
+
+        def steps(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            states, actions = states[None], np.arange(len(MOVES))[:, None]
+            following = self.following(states, actions)
+            event, ended = self.judge(states, actions, following)
+            return pay[event], np.where(ended, self.state_count, following)
+
+        def backup(rewards: np.ndarray, following: np.ndarray) -> np.ndarray:
+            q = rewards + self.gamma * values.take(following)
+            return (1 - slip) * q + slip * q.mean(0) if slip else q
+
+        # Taking an object raises the state's number, so later blocks settle first. Only
+        # `respawn` leads back, and needs further passes.
+        blocks = np.array_split(
+            np.arange(self.state_count), max(self.state_count // _CELLS >> 4, 1)
+        )
+        tables = [(slice(block[0], block[-1] + 1), steps(block)) for block in reversed(blocks)]
+        while True:
+            restart = values[self._starts[0]]
+            for block, table in tables:
+                change = np.inf
+                while change > _PLANNING_ERROR:
+                    best = backup(*table).max(0)
+                    change = (abs(best - values[block]) / (abs(best) + 1e-30)).max()
+                    values[block] = best
+            if not self.options.respawn or np.isclose(values[self._starts[0]], restart):
+                break
+
+        def action_values(observation: Any) -> np.ndarray:
+            states = self._state_of(observation)
+            return backup(*steps(states.ravel())).T.reshape(*states.shape, len(MOVES))
+
+        return action_values
 
     def draw(self, state: Any, values: Mapping[str, Any]) -> Canvas:
         taken, cell = divmod(state, _CELLS)

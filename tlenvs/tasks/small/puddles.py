@@ -1,7 +1,7 @@
 """A field whose puddles slow the agent and cost it dearly (after Tirinzoni et al. 2018)."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,6 +15,7 @@ from tlenvs.tasks.small.canvas import AGENT, GOAL, WATER, Canvas
 _SIDE = 10.0
 _VARIANCE = 0.8
 _GOAL_RADIUS = 1.41
+_PLANNING_POINTS = 101
 _DIRECTIONS = {"up": (0, 1), "right": (1, 0), "down": (0, -1), "left": (-1, 0)}
 
 
@@ -37,6 +38,8 @@ class Puddles(SmallTask):
     axes = "xy"
     objective = ("time",)
     render_fps = 8
+    gamma = 0.99
+    planner = "value iteration on a grid"
 
     def __init__(self, shape: tuple[int, ...] = (), threads: int = 1, **options: Any) -> None:
         super().__init__(shape, threads, **options)
@@ -94,6 +97,48 @@ class Puddles(SmallTask):
         time = 1.0 - arrived
         wet = time * self._wet
         return 0.0 - time - 100 * wet, self.stack(time, wet, distance), arrived, {}
+
+    def plan(self, score: Callable[[np.ndarray], np.ndarray]) -> Callable[[Any], np.ndarray]:
+        """Nearly Q*, as a function of observations, if `score` gives the reward for features.
+
+        Value iteration runs on a grid, between whose points values are interpolated.
+        """
+        from scipy.ndimage import gaussian_filter, map_coordinates
+
+        p, spacing = self.p, _SIDE / (_PLANNING_POINTS - 1)
+        grid = spacing * np.indices((_PLANNING_POINTS,) * 2).transpose(1, 2, 0)
+
+        def expected(landed: np.ndarray) -> np.ndarray:
+            """For each point aimed at, the mean over where the drift makes the step land."""
+            return gaussian_filter(landed, p.drift / spacing, mode="nearest")
+
+        def steps(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            """The grid coordinates at which each action aims, and the wetness."""
+            squares = np.square(places[..., None, :] - p.puddles.reshape(-1, 2)).sum(-1)
+            wet = np.exp(squares * (-0.5 / _VARIANCE)).sum(-1)[..., None] / (math.tau * _VARIANCE)
+            stride = (p.stride / (1 + p.slowdown * wet))[..., None]
+            aims = places[..., None, :] + stride * self._directions + p.wind[:2]
+            return np.moveaxis(aims, -1, 0) / spacing, wet
+
+        def at(field: np.ndarray, aims: np.ndarray) -> np.ndarray:
+            return map_coordinates(field, aims, order=1, mode="nearest")
+
+        distance = np.linalg.norm(grid - p.goal, axis=-1)
+        going = 1.0 * (distance >= _GOAL_RADIUS)
+        dry = score(np.stack([going, 0 * going, distance], -1))
+        soaking = expected(score(np.stack([going, going, distance], -1)) - dry)
+        aims, wet = steps(grid)
+        splash, values, change = wet * at(soaking, aims), np.zeros_like(dry), np.inf
+        while change > 1e-4 * abs(values).max():
+            onward = expected(dry + self.gamma * going * values)
+            best = (splash + at(onward, aims)).max(-1)
+            values, change = best, abs(best - values).max()
+
+        def action_values(observation: Any) -> np.ndarray:
+            aims, wet = steps(np.asarray(observation, float))
+            return wet * at(soaking, aims) + at(onward, aims)
+
+        return action_values
 
     def draw(self, state: Any, values: Mapping[str, Any]) -> Canvas:
         canvas = Canvas((-0.3, -0.3), (_SIDE + 0.3, _SIDE + 0.3))
