@@ -39,11 +39,6 @@ def cloning_phase(context: Context, agent: Agent, copied: set[str]) -> list[Phas
     fit_values = "values" not in copied and context.knowledge.has("value")
     if "policy" in copied and not fit_values:
         return []
-    if context.knowledge.original.observation_space.shape is None:
-        raise ValueError(
-            "this teacher cannot be copied, and cloning cannot record Dict observations; use a "
-            "backbone of the teacher's kind with its own hidden sizes, or kickstart"
-        )
     dataset = Dataset(stack, _BATCH, lambda seed: _lessons(context, agent, seed, fit_values))
     student = Agent(stack, model, agent.behaviour, dataset, agent.envs, agent.gamma)
     phase = partial(Phase, "cloning", student, task=None, source_steps=config.cloning_steps)

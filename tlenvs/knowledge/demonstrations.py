@@ -1,6 +1,6 @@
 """Recorded episodes, one row per step."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, overload
@@ -12,7 +12,10 @@ from numpy.typing import ArrayLike
 from tlenvs.knowledge.noise import noisy_actions
 from tlenvs.knowledge.parts import Part, require_finite
 from tlenvs.knowledge.policies import Seed
+from tlenvs.knowledge.records import as_records, leaves, row_shape, space_shape
 from tlenvs.knowledge.spaces import indices
+
+Observations = ArrayLike | Mapping[str, Any]
 
 _PER_STEP = ("observations", "actions", "rewards", "terminated", "truncated", "reward_features")
 _PER_EPISODE = ("final_observations", "reset_seeds")
@@ -24,7 +27,8 @@ class Demonstrations(Part, kind="demonstrations"):
 
     Give `next_observations` (one per step) or `final_observations` (one per episode). Only the
     latter is kept, which halves the memory; `next_observations` is built when first asked for.
-    A row that the following row does not continue ends its episode as truncated.
+    A row that the following row does not continue ends its episode as truncated. Dict observations
+    are given as a dict of columns, and kept as a structured array: index it by key or by row.
 
     `rewards` is None for reward-free data. `carried_from` names the other domain that the steps
     were taken in, if any, and `source_rewards` says that the rewards are still that domain's.
@@ -44,14 +48,14 @@ class Demonstrations(Part, kind="demonstrations"):
 
     def __init__(
         self,
-        observations: ArrayLike,
+        observations: Observations,
         actions: ArrayLike,
         rewards: ArrayLike | None = None,
-        next_observations: ArrayLike | None = None,
+        next_observations: Observations | None = None,
         terminated: ArrayLike | None = None,
         truncated: ArrayLike | None = None,
         *,
-        final_observations: ArrayLike | None = None,
+        final_observations: Observations | None = None,
         reward_features: ArrayLike | None = None,
         reset_seeds: ArrayLike | None = None,
         carried_from: str | None = None,
@@ -175,12 +179,14 @@ class Demonstrations(Part, kind="demonstrations"):
         rng = np.random.default_rng(seed)
         changes = {"actions": noisy_actions(self.actions, self._actions_space(), action_noise, rng)}
         if observation_noise:
-            if self.observations.dtype.kind != "f" or not 0 < observation_noise < np.inf:
+            are_floats = all(leaf.dtype.kind == "f" for leaf in leaves(self.observations))
+            if not (are_floats and 0 < observation_noise < np.inf):
                 raise ValueError("observation_noise must be 0 or more, on float observations")
-            spread = observation_noise * self.observations.std(0)
+            spreads = [observation_noise * leaf.std(0) for leaf in leaves(self.observations)]
             for name in ("observations", "final_observations"):
-                clean = getattr(self, name)
-                changes[name] = (clean + spread * rng.normal(size=clean.shape)).astype(clean.dtype)
+                changes[name] = getattr(self, name).copy()
+                for leaf, spread in zip(leaves(changes[name]), spreads, strict=True):
+                    leaf += spread * rng.normal(size=leaf.shape)
         return self.replace(**changes)
 
     def clipped(self) -> "Demonstrations":
@@ -197,10 +203,10 @@ class Demonstrations(Part, kind="demonstrations"):
     def check_spaces(self, observation_space: Space, action_space: Space) -> None:
         for name, space in (("observations", observation_space), ("actions", action_space)):
             values = getattr(self, name)
-            if values.shape[1:] != space.shape:
+            if row_shape(values) != space_shape(space):
                 raise ValueError(
-                    f"the demonstrations' {name} have shape {values.shape[1:]}, which does not fit "
-                    f"{space}; use the spaces of the domain that they were recorded in"
+                    f"the demonstrations' {name} have shape {row_shape(values)}, which does not "
+                    f"fit {space}; use the spaces of the domain that they were recorded in"
                 )
             if isinstance(space, spaces.Discrete):
                 indices(values, space.n, space.start, f"the demonstrations' {name}")
@@ -224,8 +230,8 @@ class Demonstrations(Part, kind="demonstrations"):
 
     def _like_observations(self, name: str, values: Any, rows: int) -> np.ndarray:
         column = _column(name, values, rows)
-        if column.shape[1:] != self.observations.shape[1:]:
-            raise ValueError(f"{name} have shape {column.shape[1:]}, unlike the observations")
+        if row_shape(column) != row_shape(self.observations):
+            raise ValueError(f"{name} have shape {row_shape(column)}, unlike the observations")
         return _read_only(column.astype(self.observations.dtype, copy=False))
 
 
@@ -250,11 +256,11 @@ class _Episodes(Sequence[Demonstrations]):
 def mix(sets: Iterable[Demonstrations]) -> Demonstrations:
     """All the episodes of several sets, in order. `subsample` each first to set the proportions."""
     sets = list(sets)
-    shapes = {(each.observations.shape[1:], each.actions.shape[1:]) for each in sets}
+    shapes = {(row_shape(each.observations), row_shape(each.actions)) for each in sets}
     if len(shapes) != 1:
         raise ValueError(
-            f"cannot mix demonstrations with observations and actions of shapes {sorted(shapes)}; "
-            "carry them into one domain with bundle.through(mapping)"
+            "cannot mix demonstrations with observations and actions of shapes "
+            f"{sorted(shapes, key=str)}; carry them into one domain with bundle.through(mapping)"
         )
     if len({each.rewards is None for each in sets}) > 1:
         raise ValueError("only some sets have rewards; drop them with .replace(rewards=None)")
@@ -280,12 +286,14 @@ def _read_only(array: np.ndarray) -> np.ndarray:
 
 
 def _column(name: str, values: Any, rows: int | None = None) -> np.ndarray:
-    column = np.asarray(values)
-    if column.dtype.kind not in "biuf" or not column.ndim:
+    column = as_records(values)
+    numbers = list(leaves(column)) if name.endswith("observations") else [column]
+    if any(leaf.dtype.kind not in "biuf" for leaf in numbers) or not column.ndim:
         raise ValueError(f"{name} must be an array of numbers with one row per step")
     if rows is not None and len(column) != rows:
         raise ValueError(f"{name} have {len(column):,} rows where {rows:,} are needed")
-    require_finite(name, column)
+    for leaf in numbers:
+        require_finite(name, leaf)
     return _read_only(column)
 
 

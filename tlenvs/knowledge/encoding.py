@@ -9,6 +9,7 @@ from gymnasium import Space, spaces
 
 import tlenvs
 from tlenvs.knowledge.parts import KINDS, Part
+from tlenvs.knowledge.records import Entries
 
 
 class UnsavableError(ValueError):
@@ -33,6 +34,8 @@ class Encoder:
             return value
         if isinstance(value, list | tuple):
             return [self.encode(item, f"{name}.{i}") for i, item in enumerate(value)]
+        if isinstance(value, np.ndarray) and (keys := value.dtype.names):
+            value = Entries(list(keys), [value[key] for key in keys])
         if isinstance(value, np.ndarray):
             stored_as = self._seen.setdefault(id(value), (name, value))[0] if self._share else name
             self.arrays.setdefault(stored_as, np.asarray(value, order="C"))

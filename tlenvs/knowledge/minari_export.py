@@ -82,18 +82,32 @@ def _write_episodes(path: Path, demos: Demonstrations, bundle: Bundle) -> None:
             group = file.create_group(f"episode_{number}")
             group.attrs.update(id=number, total_steps=len(episode))
             observations = np.concatenate([episode.observations, episode.final_observations])
-            group["observations"] = observations.astype(bundle.observation_space.dtype)
-            group["actions"] = episode.actions.astype(bundle.action_space.dtype)
+            _write_column(group, "observations", observations, bundle.observation_space)
+            _write_column(group, "actions", episode.actions, bundle.action_space)
             group["rewards"] = episode.rewards
             group["terminations"], group["truncations"] = episode.terminated, episode.truncated
 
 
+def _write_column(group: Any, name: str, column: np.ndarray, space: Space) -> None:
+    if isinstance(space, spaces.Dict):
+        entries = group.create_group(name)
+        for key, part in space.items():
+            _write_column(entries, key, column[key], part)
+    else:
+        group[name] = column.astype(space.dtype)
+
+
 def _space_text(space: Space) -> str:
+    return json.dumps(_space_fields(space), default=lambda array: array.tolist())
+
+
+def _space_fields(space: Space) -> dict[str, Any]:
+    if isinstance(space, spaces.Dict):
+        parts = {key: _space_fields(part) for key, part in space.items()}
+        return {"type": "Dict", "subspaces": parts}
     fields: dict[str, Any] = {"type": type(space).__name__, "dtype": str(space.dtype)}
     if isinstance(space, spaces.Box):
-        fields |= {"shape": space.shape, "low": space.low, "high": space.high}
-    else:
-        fields |= {
-            name: getattr(space, name) for name in ("n", "nvec", "start") if hasattr(space, name)
-        }
-    return json.dumps(fields, default=lambda array: array.tolist())
+        return fields | {"shape": space.shape, "low": space.low, "high": space.high}
+    return fields | {
+        name: getattr(space, name) for name in ("n", "nvec", "start") if hasattr(space, name)
+    }

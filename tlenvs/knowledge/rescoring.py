@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from tlenvs.knowledge.demonstrations import Demonstrations
+from tlenvs.knowledge.records import as_records, leaves, row_shape, space_shape
 from tlenvs.knowledge.simulated import SimulatorDynamics
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def rescored(demos: Demonstrations, mapping: "Mapping", source: "Domain") -> Dem
     judge = _with_rewards_of(source, target)
     if judge == source and demos.rewards is not None:
         scores: _Scores | None = _Scores(demos.rewards, demos.reward_features, demos.terminated)
-    elif judge.observation_space.shape != demos.observations.shape[1:]:
+    elif space_shape(judge.observation_space) != row_shape(demos.observations):
         return None
     else:
         scores = _replayed(demos, judge) or _restaged(demos, judge)
@@ -82,7 +83,7 @@ def _replayed(demos: Demonstrations, judge: "Domain") -> _Scores | None:
             for time in range(lengths.max()):
                 rows, live = demos.starts[episodes] + np.minimum(time, lengths - 1), time < lengths
                 obs, rewards, terminated, _, info = envs.step(demos.actions[rows])
-                if not _alike(obs[live], demos.next_observations[rows[live]]):
+                if not _alike(as_records(obs)[live], demos.next_observations[rows[live]]):
                     return None
                 for column, values in zip(
                     scores, (rewards, info["reward_features"], terminated), strict=True
@@ -96,7 +97,7 @@ def _restaged(demos: Demonstrations, judge: "Domain") -> _Scores | None:
     remembers = any(
         getattr(shift, "variant", None) in ("sparse", "delayed") for shift in judge.shifts
     )
-    if remembers or not judge.settable:
+    if remembers or not judge.settable or demos.observations.dtype.names:
         return None
     steps = SimulatorDynamics(judge).steps(demos.observations, demos.actions)
     following, rewards, terminated, features = steps
@@ -105,7 +106,8 @@ def _restaged(demos: Demonstrations, judge: "Domain") -> _Scores | None:
 
 
 def _alike(ours: np.ndarray, theirs: np.ndarray, error: float = 1e-5) -> bool:
-    return np.allclose(ours, theirs, rtol=error, atol=error)
+    both = zip(leaves(ours), leaves(theirs), strict=True)
+    return all(np.allclose(left, right, rtol=error, atol=error) for left, right in both)
 
 
 def _at_targets_effort(

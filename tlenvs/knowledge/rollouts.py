@@ -13,6 +13,7 @@ from tlenvs.knowledge.demonstrations import Demonstrations, mix
 from tlenvs.knowledge.noise import noisy_actions
 from tlenvs.knowledge.origins import Origin, name_of, runnable
 from tlenvs.knowledge.policies import Policy
+from tlenvs.knowledge.records import as_records, space_shape
 
 _WIDEST_BATCH = 32
 _LONGEST_EPISODE = 100_000
@@ -57,8 +58,8 @@ def record(
     total = 0
     with _batch(domain, width) as envs:
         space = envs.single_action_space
-        if space.shape is None or envs.single_observation_space.shape is None:
-            raise ValueError("demonstrations are arrays; flatten Dict and Tuple spaces first")
+        if space.shape is None or space_shape(envs.single_observation_space) is None:
+            raise ValueError("demonstrations are arrays; flatten Tuple spaces and Dict actions")
 
         def act(obs: np.ndarray) -> np.ndarray:
             chosen = policy.sample(obs, rng) if stochastic or policy.always_samples else policy(obs)
@@ -114,7 +115,7 @@ def _play(
 def _as_episodes(steps: list[dict[str, Any]], seeds: list[int], domain: Origin) -> Demonstrations:
     """Turn time-major steps into one episode after another."""
     columns = {
-        name: np.stack([step[name] for step in steps], axis=1)
+        name: np.stack([as_records(step[name]) for step in steps], axis=1)
         for name in steps[0]
         if all(step[name] is not None for step in steps)
     }

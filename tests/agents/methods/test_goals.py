@@ -27,10 +27,12 @@ def test_finetune_copies_the_teacher(problem):
     assert run.bundle().policy(obs) == pytest.approx(teacher.policy(obs), abs=1e-5)
 
 
-def test_cloning_is_refused_before_anything_is_written(problem, tmp_path):
-    with pytest.raises(ValueError, match="backbone of the teacher's kind"):
-        agents.transfer(**problem, backbone="ppo", out=tmp_path / "run", **BRIEF)
-    assert not (tmp_path / "run").exists()
+def test_finetune_clones_what_it_cannot_copy(problem):
+    cloning = {"cloning_steps": 500, "cloning_updates": 150, "backbone": "ppo"}
+    run = agents.transfer(problem["pair"], seeds=1, **cloning, **BRIEF).runs["transfer"]
+    expert = problem["pair"].knowledge()
+    obs = expert.demonstrations.observations
+    assert abs(run.bundle().policy(obs) - expert.policy(obs)).mean() < 0.25
 
 
 @pytest.mark.parametrize("method", ["pbrs", "kickstart"])

@@ -44,6 +44,12 @@ def test_version_1_keeps_its_facts():
     assert bundle.provenance == {"made_by": "random weights"}
 
 
+def test_version_1_keeps_dict_observations():
+    following = k.load_bundle(FIXTURES / "version-1" / "goals").demonstrations.next_observations
+    assert following["goal"].tolist() == [2, 2]
+    assert following["place"].tolist() == [[2, 3], [4, 5]]
+
+
 def test_every_kind_of_part_has_a_fixture():
     stored = "".join(path.read_text() for path in FIXTURES.rglob("bundle.json"))
     ours = [kind for kind, part in KINDS.items() if part.__module__.startswith("tlenvs.knowledge")]
