@@ -10,12 +10,14 @@ shared:
   any: &any
     noise: {easy: 0.02, medium: 0.1, hard: 0.3}
     sensors: {easy: {pad: 4}, medium: {permute: 1}, hard: {pad: 4, permute: 2, drop: ["*.vel"]}}
+    rotated: {easy: 15, medium: 45, hard: 120}
     torque: {easy: 0.75, medium: 0.5, hard: 0.25}
     delay: {easy: 1, medium: 2, hard: 4}
     mass: {easy: 1.25, medium: 1.5, hard: 2.5}
     gear: {easy: 0.8, medium: 0.6, hard: 0.4}
   legged: &legged
     <<: *any
+    rewired: &turned {easy: {angle: 30}, medium: {angle: 90}, hard: {angle: 150}}
     joints: {easy: 0.8, medium: 0.5, hard: 0.3}
     gravity: {easy: 1.25, medium: 1.5, hard: 2}
     friction: {easy: 0.7, medium: 0.4, hard: 0.15}
@@ -41,7 +43,7 @@ robots:
     task: planar.HalfCheetah
     original: HalfCheetah-v5
     steps: 1000
-    returns: {}
+    returns: {source: {random: -266, expert: 10991}}
     families:
       bounds:
         easy: {x: [-5, 1000], height: [0.5, 0.9], pitch: [-0.4, 0.4]}
@@ -86,6 +88,7 @@ robots:
     task: planar.Hopper
     original: Hopper-v5
     steps: 1000
+    returns: {source: {random: 15.3, expert: 3305}}
     families:
       bounds:
         easy: {height: [0.9, 1.8], pitch: [-0.17, 0.17]}
@@ -108,6 +111,7 @@ robots:
     task: planar.Walker2d
     original: Walker2d-v5
     steps: 1000
+    returns: {source: {random: 1.03, expert: 4856}}
     families:
       bounds:
         easy: {height: [0.9, 1.8], pitch: [-0.7, 0.7]}
@@ -128,6 +132,7 @@ robots:
     task: spatial.Ant
     original: Ant-v5
     steps: 1000
+    returns: {source: {random: -39.6, expert: 5806}}
     families:
       bounds:
         easy: {y: [-10, 10], height: [0.3, 1.0]}
@@ -224,6 +229,7 @@ robots:
       physics: {easy: {mass: 1.25, gear: 0.9}, medium: {mass: 1.5, gear: 0.7}, hard: {mass: 2, gear: 0.5}}
       init: {easy: {spread: 4}, medium: {spread: 8}, hard: {spread: 15}}
       horizon: {easy: 500, medium: 200, hard: 50}
+      rewired: *turned
       <<: *any
 
   Reacher:
@@ -256,6 +262,7 @@ robots:
       physics: {easy: {damping: 2, gear: 0.8}, medium: {damping: 5, gear: 0.6}, hard: {damping: 10, gear: 0.4}}
       init: {easy: {spread: 5}, medium: {spread: 15}, hard: {spread: 29}}
       horizon: {easy: 35, medium: 20, hard: 10}
+      rewired: *turned
       <<: *any
 
   Pusher:
@@ -290,6 +297,7 @@ robots:
         medium: {posture: {r_shoulder_pan_joint: {uniform: [-0.8, 0.8]}}}
         hard: {posture: {r_shoulder_pan_joint: {uniform: [-1.5, 1.5]}, "*_roll_joint": {uniform: [-1, 1]}}}
       horizon: {easy: 75, medium: 50, hard: 30}
+      rewired: *turned
       <<: *any
 
   InvertedPendulum:
@@ -353,7 +361,7 @@ robots:
     task: small.cartpole.CartPole
     original: CartPole-v1
     steps: 500
-    returns: {source: {random: 22.4}}
+    returns: {source: {random: 22.4, expert: 500}}
     families: &cart_pole
       bounds:
         easy: {x: [-1.2, 1.2], pitch: [-0.17, 0.17]}
@@ -401,7 +409,7 @@ robots:
     task: small.pendulum.Pendulum
     original: Pendulum-v1
     steps: 200
-    returns: {source: {random: -1230}}
+    returns: {source: {random: -1230, expert: -149}}
     families:
       bounds:
         mode: wall
@@ -440,37 +448,39 @@ robots:
     task: small.mountain_car.MountainCar
     original: MountainCar-v0
     steps: 200
-    returns: {source: {random: -200}}
-    families: &mountain_car
-      bounds: {mode: wall, easy: {x: [-1.1, 0.6]}, medium: {x: [-1.0, 0.6]}, hard: {x: [-0.9, 0.6]}}
-      noise: {easy: 0.002, medium: 0.01, hard: 0.03}
-      sensors: {easy: {pad: 4}, medium: {pad: 4, permute: 1}, hard: {pad: 4, permute: 2, drop: ["*.vel"]}}
-      rotated: {easy: 15, medium: 45, hard: 120}
-      delay: {easy: 2, medium: 5, hard: 10}
-      reward:
-        easy: {weights: {dist: -0.5}}
-        medium: {variant: acceleration, penalty: 100}
-        hard: {variant: distance}
-        variants:
-          acceleration: {penalty: [30, 100, 300]}
-          sparse: {distance: [0.6, 0.3, 0.1]}
-          delayed: {every: [10, 40, 200]}
-      gravity: {easy: 1.1, medium: 1.25, hard: 1.5}
-      mass: {easy: 1.1, medium: 1.25, hard: 1.5}
-      damping: {shift: parameters, easy: {damping: 0.002}, medium: {damping: 0.005}, hard: {damping: 0.01}}
-      gear: {easy: 0.9, medium: 0.8, hard: 0.65}
-      wind: {easy: 0.0001, medium: 0.0002, hard: 0.0004}
-      physics:
-        easy: {gravity: 1.05, gear: 0.95}
-        medium: {gravity: 1.1, gear: 0.9}
-        hard: {gravity: 1.25, gear: 0.85}
-      init: {easy: {spread: 2}, medium: {spread: 4}, hard: {spread: 4, speed: -0.02}}
-      horizon: {easy: 1000, medium: 400, hard: 130}
+    returns: {source: {random: -200, expert: -97.4}}
+    families:
+      rewired: {easy: {order: [1, 0, 2]}, medium: {order: [2, 1, 0]}, hard: {order: [2, 0, 1]}}
+      <<: &mountain_car
+        bounds: {mode: wall, easy: {x: [-1.1, 0.6]}, medium: {x: [-1.0, 0.6]}, hard: {x: [-0.9, 0.6]}}
+        noise: {easy: 0.002, medium: 0.01, hard: 0.03}
+        sensors: {easy: {pad: 4}, medium: {pad: 4, permute: 1}, hard: {pad: 4, permute: 2, drop: ["*.vel"]}}
+        rotated: {easy: 15, medium: 45, hard: 120}
+        delay: {easy: 2, medium: 5, hard: 10}
+        reward:
+          easy: {weights: {dist: -0.5}}
+          medium: {variant: acceleration, penalty: 100}
+          hard: {variant: distance}
+          variants:
+            acceleration: {penalty: [30, 100, 300]}
+            sparse: {distance: [0.6, 0.3, 0.1]}
+            delayed: {every: [10, 40, 200]}
+        gravity: {easy: 1.1, medium: 1.25, hard: 1.5}
+        mass: {easy: 1.1, medium: 1.25, hard: 1.5}
+        damping: {shift: parameters, easy: {damping: 0.002}, medium: {damping: 0.005}, hard: {damping: 0.01}}
+        gear: {easy: 0.9, medium: 0.8, hard: 0.65}
+        wind: {easy: 0.0001, medium: 0.0002, hard: 0.0004}
+        physics:
+          easy: {gravity: 1.05, gear: 0.95}
+          medium: {gravity: 1.1, gear: 0.9}
+          hard: {gravity: 1.25, gear: 0.85}
+        init: {easy: {spread: 2}, medium: {spread: 4}, hard: {spread: 4, speed: -0.02}}
+        horizon: {easy: 1000, medium: 400, hard: 130}
   MountainCarContinuous:
     task: small.mountain_car.MountainCarContinuous
     original: MountainCarContinuous-v0
     steps: 999
-    returns: {source: {random: -33}}
+    returns: {source: {random: -33, expert: 92.8}}
     families:
       <<: *mountain_car
       torque: {easy: 0.75, medium: 0.5, hard: 0.25}
@@ -488,7 +498,7 @@ robots:
     task: small.acrobot.Acrobot
     original: Acrobot-v1
     steps: 500
-    returns: {source: {random: -499}}
+    returns: {source: {random: -499, expert: -96.4}}
     families:
       bounds:
         mode: wall
@@ -545,6 +555,7 @@ robots:
     families:
       <<: *rooms
       noise: {entries: ["beacon.*"], easy: 0.01, medium: 0.05, hard: 0.15}
+      rotated: {easy: 15, medium: 45, hard: 120}
       sensors: {easy: {pad: 4}, medium: {permute: 1}, hard: {drop: [row, column]}}
   RoomsPixels:
     task: small.rooms.Rooms
@@ -584,6 +595,8 @@ robots:
     families:
       noise: {easy: 0.05, medium: 0.15, hard: 0.4}
       sensors: {easy: {pad: 4}, medium: {permute: 1}, hard: {drop: ["*.taken"]}}
+      rotated: {easy: 15, medium: 45, hard: 120}
+      crippled: {easy: [down], medium: [left], hard: [left, down]}
       rewired: *moves
       delay: {easy: 1, medium: 2, hard: 4}
       reward:
@@ -606,9 +619,12 @@ robots:
       noise: {easy: 0.05, medium: 0.15, hard: 0.4}
       sensors: {easy: {pad: 4}, medium: {permute: 1}, hard: {pad: 4, permute: 2}}
       sketch: {shift: setup, changes: T, easy: {sketch: ba}, medium: {sketch: bca}, hard: {sketch: cabc}}
+      rotated: {easy: 15, medium: 45, hard: 120}
       rewired: *moves
       delay: {easy: 1, medium: 2, hard: 4}
+      reward: {easy: {weights: {advance: 0.5}}, medium: {weights: {advance: 0.1}}, hard: {weights: {advance: -0.2}}}
       slip: *slip
+      init: {shift: setup, changes: μ0, easy: {start: [9, 3]}, medium: {start: [3, 3]}, hard: {start: [10, 10]}}
       horizon: {easy: 200, medium: 50, hard: 30}
   Lock:
     task: small.choices.Lock
@@ -626,6 +642,8 @@ robots:
     steps: 10
     returns: {source: {random: 0.557, expert: 1}}
     families:
+      crippled: {easy: [mix45], medium: [mix30, mix45, mix60], hard: [coffee, mix30, mix45, mix60]}
+      rewired: {easy: {order: [1, 0, 2, 3, 4, 5, 6]}, medium: {order: [3, 1, 2, 0, 4, 5, 6]}, hard: {flip: true}}
       reward:
         easy: {weights: {coffee: 0.9659, food: 0.2588}}
         medium: {weights: {coffee: 0.7071, food: 0.7071}}
@@ -687,6 +705,7 @@ robots:
       joints: {easy: 0.7, medium: 0.5, hard: 0.3}
       noise: {easy: 0.01, medium: 0.03, hard: 0.1}
       sensors: {easy: {pad: 4}, medium: {permute: 1}, hard: {pad: 4, permute: 2, drop: ["fingertip.*"]}}
+      rotated: {easy: 15, medium: 45, hard: 120}
       torque: {easy: 0.75, medium: 0.5, hard: 0.25}
       rewired: {easy: {angle: 30}, medium: {angle: 90}, hard: {angle: 150}}
       delay: {easy: 1, medium: 2, hard: 4}
@@ -720,8 +739,11 @@ robots:
     steps: 50
     returns: {source: {random: -127, expert: -17.7}}
     families:
+      bounds: {mode: wall, easy: {x: [0, 9.5]}, medium: {x: [0, 9.1]}, hard: {x: [0, 8.8]}}
       noise: {easy: 0.1, medium: 0.4, hard: 1}
       sensors: {easy: {pad: 4}, medium: {permute: [1, 0]}, hard: {pad: 4, permute: 2}}
+      rotated: {easy: 15, medium: 45, hard: 120}
+      crippled: {easy: [left], medium: [down], hard: [left, down]}
       rewired: *moves
       delay: {easy: 1, medium: 2, hard: 4}
       reward:
@@ -768,6 +790,7 @@ robots:
     task: suite_runners.Cheetah
     original: dm_control cheetah-run
     steps: 1000
+    returns: {source: {random: 3.22, expert: 885}}
     families:
       bounds:
         easy: {height: [0.25, 1.2], pitch: [-0.8, 0.8]}
@@ -831,6 +854,7 @@ robots:
     task: suite_runners.Walker
     original: dm_control walker-walk
     steps: 1000
+    returns: {source: {random: 31.6, expert: 962}}
     families: *dmc_walker
 
   DmcWalkerRun:
@@ -873,6 +897,12 @@ robots:
       noise: {easy: 0.02, medium: 0.1, hard: 0.3}
       sensors: {easy: {pad: 4}, medium: {permute: 1}, hard: {pad: 4, permute: 2, drop: ["*.vel"]}}
       torque: {easy: 0.75, medium: 0.5, hard: 0.25}
+      rotated: {easy: 15, medium: 45, hard: 120}
+      # Its ranges are not centred on zero, so legs change places instead.
+      rewired:
+        easy: {order: [3, 4, 5, 0, 1, 2, 6, 7, 8, 9, 10, 11]}
+        medium: {order: [3, 4, 5, 6, 7, 8, 0, 1, 2, 9, 10, 11]}
+        hard: {order: [6, 7, 8, 9, 10, 11, 0, 1, 2, 3, 4, 5]}
       crippled: {easy: [yaw_back_left], medium: ["*_back_left"], hard: ["*_back_*"]}
       delay: {easy: 1, medium: 2, hard: 4}
       reward: *dmc_running_reward
@@ -947,6 +977,7 @@ robots:
         hard: {mass: 2.5, damping: 3}
       init: {easy: {velocity: {hinge: 10}}, medium: {velocity: {hinge: 25}}, hard: {velocity: {hinge: 50}}}
       horizon: {easy: 500, medium: 200, hard: 50}
+      rewired: *turned
       <<: *any
 
   DmcReacherEasy:
@@ -978,6 +1009,7 @@ robots:
         medium: {velocity: {shoulder: {uniform: [-15, 15]}}}
         hard: {velocity: {"*": {uniform: [-30, 30]}}}
       horizon: {easy: 500, medium: 200, hard: 50}
+      rewired: *turned
       <<: *any
 
   DmcBallInCupCatch:
@@ -1005,6 +1037,7 @@ robots:
         medium: {velocity: {ball_x: {uniform: [-1.5, 1.5]}}}
         hard: {velocity: {"ball_*": {uniform: [-3, 3]}}}
       horizon: {easy: 500, medium: 200, hard: 100}
+      rewired: *turned
       <<: *any
 
 pairs:

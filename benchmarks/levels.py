@@ -24,7 +24,7 @@ FAMILIES = (
     "init",
     "horizon",
 )
-STEPS = 80_000
+STEPS = 60_000
 
 
 def row(family: str, level: str) -> list[str]:
@@ -47,9 +47,9 @@ if __name__ == "__main__":
         "Level",
         "Random",
         "Teacher",
-        "Scratch, 40k",
-        "Scratch, 80k",
-        "Fine-tuned, 80k",
+        "Scratch, 30k",
+        "Scratch, 60k",
+        "Fine-tuned, 60k",
     ]
     families = sys.argv[1:] or FAMILIES
     print_table(header, (row(f, level) for f in families for level in ("easy", "medium", "hard")))

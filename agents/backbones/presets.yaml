@@ -5,7 +5,8 @@ groups:
   hopper: [Hopper]
   locomotion: [Hopper, Walker2d, Ant, Humanoid*, Swimmer, DmcWalker*, DmcHopper*, DmcQuadruped*]
   cartpole: [CartPole]
-  mountain_car: [MountainCar, MountainCar3D]
+  mountain_car: [MountainCar*]
+  pendulum: [Pendulum]
 
 backbones:
   q_learning: &table
@@ -39,6 +40,7 @@ backbones:
       {envs: 8, rollout: 125, batch_size: 250, learning_rate: 1.0e-3, activation: tanh,
        normalize: true, scale_rewards: true, anneal: true, log_std: -0.5}
     cheetah: {envs: 16, rollout: 125, gamma: 0.98}
+    mountain_car: {rollout: 1000, batch_size: 500, gamma: 0.999, log_std: 1}
   trpo:
     general:
       {envs: 8, rollout: 250, learning_rate: 1.0e-3, activation: tanh, normalize: true,
@@ -49,15 +51,18 @@ backbones:
       {envs: 8, train_every: 4, batch_size: 128, buffer_size: 300000, learning_starts: null,
        learning_rate: 1.0e-3, anneal: true, hidden: [128, 128], tau: 0.01, normalize: true}
     cheetah: &cheetah {gamma: 0.98, buffer_size: 200000}
+    pendulum: &pendulum {train_every: 2, n_step: 3, gamma: 0.98, tau: 0.02}
   td3:
     sb3: {learning_rate: 1.0e-3, hidden: [400, 300], action_noise: 0, policy_delay: 2}
     general: {<<: *critic, policy_delay: 2, action_noise: 0.2}
     cheetah: *cheetah
+    pendulum: *pendulum
     locomotion: {n_step: 5}
   sac:
     sb3: {hidden: [256, 256]}
     general: {<<: *critic, policy_delay: 2}
     cheetah: *cheetah
+    pendulum: *pendulum
     hopper: {n_step: 5, entropy_per_action: -0.3}
     locomotion: {n_step: 3, entropy_per_action: -0.5}
     short: {temperature: 0.1}
