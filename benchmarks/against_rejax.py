@@ -1,7 +1,7 @@
 """Ten seeds on CartPole beside Rejax, which compiles the env and the learner together with JAX.
 
-    python -m venv /tmp/rejax && /tmp/rejax/bin/pip install rejax gymnax==0.0.9 'jax==0.6.*'
-    python benchmarks/against_rejax.py /tmp/rejax/bin/python
+    python -m venv ../rejax && ../rejax/bin/pip install rejax gymnax==0.0.9 'jax==0.6.*'
+    python benchmarks/against_rejax.py ../rejax/bin/python
 
 Both get 64×64 networks, the same batches and the same number of updates, on one core.
 """

@@ -1,6 +1,6 @@
 """Each method beside scratch on HalfCheetah with weak thighs, at the default settings.
 
-    python benchmarks/methods.py [sac ppo]
+python benchmarks/methods.py [sac ppo]
 """
 
 import sys

@@ -31,11 +31,17 @@ def test_info(run):
     assert "DeterministicPolicy(MLP(11, 3))" in run("info teacher")
     assert "\\x1b[2J" in run("info teacher")
     facts = json.loads(run("info teacher --json"))
-    assert (facts["domain"], facts["q"], facts["demonstrations"]) == ("TLHopper-v0", None, "on demand")
+    assert (facts["domain"], facts["q"], facts["demonstrations"]) == (
+        "TLHopper-v0",
+        None,
+        "on demand",
+    )
 
 
 def test_eval_in_a_target_goes_through_the_mapping(run):
-    expected = tlenvs.pair("TLHopper-torque-v0", scale=0.3).knowledge("teacher").evaluate(episodes=3)
+    expected = (
+        tlenvs.pair("TLHopper-torque-v0", scale=0.3).knowledge("teacher").evaluate(episodes=3)
+    )
     said = run("eval teacher --domain TLHopper-torque-v0 --set scale=0.3 --episodes 3")
     assert said.startswith(f"Mean return {expected.mean():.6g},")
     assert said != run("eval teacher --episodes 3")
@@ -43,7 +49,9 @@ def test_eval_in_a_target_goes_through_the_mapping(run):
 
 
 def test_record_export_and_import(run):
-    assert "3 episodes" in run("record teacher -o demos --domain TLHopper-mass-v0 --level hard --episodes 3")
+    assert "3 episodes" in run(
+        "record teacher -o demos --domain TLHopper-mass-v0 --level hard --episodes 3"
+    )
     assert "add --force" in run("record teacher -o demos")
     assert "3 episodes" in run("export demos hopper/heavy-v0 --root datasets")
     run("import datasets/hopper/heavy-v0 -o again")
