@@ -14,7 +14,7 @@ from training_runs import trained
 
 SEEDS = (0, 1, 2)
 # Where a preset was changed after a look at the usual seeds, the score comes from new ones.
-FRESH_SEEDS = {("sac", "Hopper"): (3, 4, 5)}
+FRESH_SEEDS = {("sac", "Hopper"): (3, 4, 5), ("td3", "Hopper"): (3, 4, 5)}
 STOCK = {"CartPole": "CartPole-v1", "MountainCar": "MountainCar-v0"}
 # Steps, and the published score: the SB3 zoo's for SAC, CleanRL's for TD3 and PPO.
 CASES = {
@@ -22,7 +22,7 @@ CASES = {
     ("sac", "Hopper"): (500_000, 2326),
     ("sac", "Walker2d"): (800_000, 3863),
     ("td3", "HalfCheetah"): (1_200_000, 9583),
-    ("td3", "Hopper"): (500_000, 3135),
+    ("td3", "Hopper"): (900_000, 3135),
     ("td3", "Walker2d"): (800_000, 4058),
     ("ppo", "HalfCheetah"): (1_000_000, 1443),
     ("ppo", "Hopper"): (1_000_000, 2383),

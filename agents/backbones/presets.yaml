@@ -57,6 +57,8 @@ backbones:
     general: {<<: *critic, policy_delay: 2, action_noise: 0.2}
     cheetah: *cheetah
     pendulum: *pendulum
+    # With less noise or foresight, some seeds never get past one leap and a fall.
+    hopper: {n_step: 5, gamma: 0.993, action_noise: 0.35}
     locomotion: {n_step: 5}
   sac:
     sb3: {hidden: [256, 256]}
