@@ -17,8 +17,8 @@ from timing import print_table, side_by_side
 CASES = {
     "ppo": ("HalfCheetah", "HalfCheetah-v5", 8192),
     "dqn": ("CartPole", "CartPole-v1", 20_000),
-    "sac": ("HalfCheetah", "HalfCheetah-v5", 600),
-    "td3": ("HalfCheetah", "HalfCheetah-v5", 600),
+    "sac": ("HalfCheetah", "HalfCheetah-v5", 400),
+    "td3": ("HalfCheetah", "HalfCheetah-v5", 400),
 }
 # Where SBX's defaults differ from SB3's, it gets SB3's.
 NETWORKS = {"ppo": [64, 64], "dqn": [64, 64], "sac": [256, 256], "td3": [400, 300]}
@@ -46,9 +46,10 @@ def against_peers(backbone: str) -> list[list[str]]:
     ours = partial(agents.train, backbone=backbone, preset="sb3", evaluations=0, threads=1)
     ours = partial(ours, steps=steps + WARM_UP[backbone], device="cpu")
     jobs = {name: peer(name, backbone, stock_id, steps) for name in ("stable_baselines3", "sbx")}
-    ids = (f"TL{robot}-v0", stock_id)
+    # Under SAC and TD3 the env's share of the time is too small to tell the two apart.
+    ids = [f"TL{robot}-v0"] + [stock_id] * (backbone in ("ppo", "dqn"))
     jobs |= {f"{id} {n}": partial(ours, id, seeds=n) for id in ids for n in (1, 10)}
-    seconds = side_by_side(jobs, rounds=3, clock=time.process_time)
+    seconds = side_by_side(jobs, rounds=2, clock=time.process_time)
     peers = [steps / seconds[name] for name in ("stable_baselines3", "sbx")]
     rows = []
     for id in ids:
@@ -62,7 +63,7 @@ def scaling() -> list[list[str]]:
     import agents
 
     rows = []
-    for backbone, steps in (("sac", 12_000), ("ppo", 50_000)):
+    for backbone, steps in (("sac", 5000), ("ppo", 25_000)):
         train = partial(agents.train, "TLHalfCheetah-v0", backbone, steps=steps, seeds=10)
         jobs = {str(n): partial(train, threads=n, evaluations=0, device="cpu") for n in (1, 2)}
         one, two = side_by_side(jobs, rounds=2).values()
