@@ -1,4 +1,9 @@
+import os
+
 import pytest
+
+# Test processes run side by side, one to a core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True, scope="session")

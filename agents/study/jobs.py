@@ -21,6 +21,8 @@ from agents.study.plan import Plan
 from agents.study.tensorboard_log import TensorBoardLog
 from tlenvs import Bundle
 
+_WIDE_LAYER = 256
+_MOST_NETWORK_THREADS = 4
 _REPORT_SECONDS = 0.2
 _MOST_TIME_SAVING = 0.02
 _BYTES_WORTH_COLLECTING = 2**25
@@ -55,7 +57,7 @@ class Job:
 
     def _run(self, report: Callable[[float], None]) -> tuple[Outcome, int]:
         """The outcome, and the bytes that the stored steps took."""
-        with _threads(self.threads), ExitStack() as cleanup, np.errstate(all="ignore"):
+        with _threads(self._network_threads), ExitStack() as cleanup, np.errstate(all="ignore"):
             logs = self.tensorboard is not None
             plan = self.plan
             stack = Stack(plan.task, self.seeds, plan.steps, self.device, records_losses=logs)
@@ -66,6 +68,13 @@ class Job:
                 log = cleanup.enter_context(closing(TensorBoardLog(self.tensorboard, loop)))
             self._train(loop, report, log)
             return self._outcome(loop), stack.size * stored_bytes(loop.phases)
+
+    @property
+    def _network_threads(self) -> int:
+        """On small networks, threads only wait on each other, and stall a busy machine."""
+        widest = max(getattr(self.plan.settings, "hidden", ()), default=0)
+        large = widest >= _WIDE_LAYER or self.plan.task.observations.image
+        return min(self.threads, _MOST_NETWORK_THREADS) if large else 1
 
     @property
     def _checkpoint(self) -> Path:

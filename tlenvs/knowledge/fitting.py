@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 from gymnasium import spaces
+from threadpoolctl import threadpool_limits
 
 from tlenvs.knowledge.demonstrations import Demonstrations
 from tlenvs.knowledge.dynamics import EnsembleDynamics
@@ -52,9 +53,11 @@ def fit_dynamics(
     normalizer, outputs = _standardiser(inputs), _standardiser(targets)
     rng = np.random.default_rng(seed)
     sizes = [inputs.shape[1], *hidden, targets.shape[1]]
-    weights, biases = _train(
-        normalizer(inputs), outputs(targets), members, sizes, updates, learning_rate, rng
-    )
+    # On products this small, BLAS threads wait on each other and stall a busy machine.
+    with threadpool_limits(1, "blas"):
+        weights, biases = _train(
+            normalizer(inputs), outputs(targets), members, sizes, updates, learning_rate, rng
+        )
     networks = [MLP([w[i] for w in weights], [b[i, 0] for b in biases]) for i in range(members)]
     model = EnsembleDynamics(
         networks, outputs.mean, outputs.std, normalizer, demos.rewards is not None

@@ -32,7 +32,7 @@ def test_a_mapped_teacher_answers_as_in_numpy_without_leaving_the_device(backbon
     if teacher.has("q"):
         calls["q"] = [steps.observations, steps.actions]
     if backbone == "dqn":
-        teacher = teacher.replace(dynamics=tlenvs.knowledge.fit_dynamics(steps))
+        teacher = teacher.replace(dynamics=tlenvs.knowledge.fit_dynamics(steps, updates=20))
         calls["dynamics"] = calls["q"]
     for name, inputs in calls.items():
         found = getattr(agents.lift(teacher, "cpu"), name)(*map(as_tensor, inputs))
