@@ -61,6 +61,8 @@ def run_experiment(
     workers = cores if device.type == "cpu" else 1
     # With few cores every arm is split over all of them, so that unequal arms end together.
     parts = min(len(seeds), workers if workers <= len(seeds) else -(-workers // len(plans)))
+    if device.type == "cpu" and first.has_wide_layers:
+        parts = len(seeds)  # Stacking these saves little, and they would outgrow the cache.
     stacks = [tuple(part.tolist()) for part in np.array_split(np.array(seeds), parts)]
     _check(plans, stacks, workers, device)
     folder = None if options.out is None else Path(options.out).expanduser().resolve()

@@ -21,7 +21,6 @@ from agents.study.plan import Plan
 from agents.study.tensorboard_log import TensorBoardLog
 from tlenvs import Bundle
 
-_WIDE_LAYER = 256
 _MOST_NETWORK_THREADS = 4
 _REPORT_SECONDS = 0.2
 _MOST_TIME_SAVING = 0.02
@@ -72,8 +71,7 @@ class Job:
     @property
     def _network_threads(self) -> int:
         """On small networks, threads only wait on each other, and stall a busy machine."""
-        widest = max(getattr(self.plan.settings, "hidden", ()), default=0)
-        large = widest >= _WIDE_LAYER or self.plan.task.observations.image
+        large = self.plan.has_wide_layers or self.plan.task.observations.image
         return min(self.threads, _MOST_NETWORK_THREADS) if large else 1
 
     @property

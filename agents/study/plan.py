@@ -15,6 +15,7 @@ from agents.methods import METHODS, Context, Method
 from tlenvs import Bundle, Pair
 
 _MOST_SEEDS = 10_000
+_WIDE_LAYER = 256
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ class Plan:
     def __post_init__(self) -> None:
         require_count("evaluations", self.evaluations, 0, 10**5)
         require_count("episodes", self.episodes, 1, 10**4)
+
+    @property
+    def has_wide_layers(self) -> bool:
+        """Whether arithmetic, and not the cost of a call, takes an update's time."""
+        return max(getattr(self.settings, "hidden", ()), default=0) >= _WIDE_LAYER
 
     def phases(self, stack: Stack) -> list[Phase]:
         build, settings, transfer = self.backbone.build, self.settings, self.transfer
