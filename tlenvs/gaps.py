@@ -16,6 +16,7 @@ from tlenvs.knowledge import Bundle, CallablePolicy, NoTeacher, SimulatorDynamic
 from tlenvs.metrics import format_number
 from tlenvs.pairs import Pair, Reference
 from tlenvs.pairs import pair as pair_of
+from tlenvs.shifts.base import Difference
 from tlenvs.sim.held import HeldEnv
 
 _STEPS = 1000
@@ -83,7 +84,13 @@ def gap(pair: Pair | Reference, knowledge: Any = None, episodes: int = 10) -> Ga
     obs, ours, theirs, rewards, other_rewards = zip(*_twin_steps(pair, mapping, act), strict=True)
     error = _dynamics_error(pair.source.observation_space, obs, ours, theirs)
     difference = np.abs(np.subtract(rewards, other_rewards)).mean()
+    if unseen := _unseen(pair, error == difference == 0):
+        notes.append(f"Steps from equal states do not show this: {'; '.join(map(str, unseen))}")
     return Gap(*returns, error, float(difference), float(np.abs(rewards).mean()), tuple(notes))
+
+
+def _unseen(pair: Pair, steps_agree: bool) -> list[Difference]:
+    return [each for each in pair.differences if steps_agree or each.part in ("μ0", "τ")]
 
 
 def _random(space: Space) -> Callable[[Any], Any]:

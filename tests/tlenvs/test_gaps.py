@@ -33,3 +33,15 @@ def test_wind_is_the_targets_own_and_no_part_of_the_state():
         for level in ("easy", "hard")
     )
     assert 0 < slight < large
+
+
+@pytest.mark.parametrize(
+    ("pair", "arguments", "named"),
+    [
+        ("TLReacher-reward-v0", {"variant": "goal", "goal": [0.15, 0.1]}, "goal"),
+        ("TLPendulum-gravity-v0", {"shifts": [{"horizon": {"steps": 50}}]}, "τ (horizon)"),
+    ],
+)
+def test_a_difference_that_no_step_shows_is_named(pair, arguments, named):
+    last = tlenvs.gap(tlenvs.pair(pair, **arguments), episodes=1).notes[-1]
+    assert "do not show" in last and named in last and "gravity" not in last
