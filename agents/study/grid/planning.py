@@ -90,15 +90,13 @@ class _Planner:
     def _cells(
         self, label: str, pair: Pair, task: Task, budget: Budget, entry: MethodEntry
     ) -> Iterator[Cell]:
-        method, sweep = entry.name, dict(entry.sweep)
-        counts = sweep.pop(TEACHERS, None) if method.several_sources else None
-        fixed = entry.settings.get(TEACHERS) if method.several_sources else None
+        method, (counts, swept) = entry.name, _teacher_counts(entry)
         knowledges = (entry.knowledge or [])[: None if needs_teacher(method, pair) else 1]
-        ways = product(enumerate(knowledges), enumerate(counts or [fixed]))
+        ways = product(enumerate(knowledges), enumerate(counts))
         for backbone, ((place, knowledge), (rank, count)) in product(entry.backbones or [""], ways):
             groups = [(seed,) for seed in self.seeds] if knowledge.differs_by_seed else [self.seeds]
             blank = Cell(label, entry.label or "", backbone, knowledge.name)
-            blank.base, blank.point = not (place or rank), {TEACHERS: count} if counts else {}
+            blank.base, blank.point = not (place or rank), {TEACHERS: count} if swept else {}
             try:
                 found = [
                     self._teachers(pair, method, knowledge, count, seeds[0]) for seeds in groups
@@ -113,7 +111,7 @@ class _Planner:
             if refusal := next(filter(None, (match.objection for match in matches)), None):
                 yield replace(blank, refusal=refusal, waits_for=[])
                 continue
-            for index, (point, values) in enumerate(_points(first, entry.settings, sweep)):
+            for index, (point, values) in enumerate(_points(first, entry.settings, entry.sweep)):
                 cell = replace(blank, point=blank.point | point, base=blank.base and not index)
                 if (tried := (entry.label, cell.backbone, index)) not in self.checked:
                     first.scratch(budget, values)  # A bad value is the study's mistake.
@@ -253,18 +251,26 @@ class _Planner:
         pairs, method, budget = tlenvs.sequence(name), entry.name, self._budget()
         self.planned.pairs[name] = {"tasks": len(pairs) + 1}
         tasks = [pairs[0].source, *(pair.target for pair in pairs)]
+        counts, swept = _teacher_counts(entry)
         for backbone in entry.backbones or [""]:
             match = Match.of(method, Task.of(tasks[1]), Teachers(pairs[0], (None,), None), backbone)
             blank = Cell(name, entry.label or "", match.backbone.name, "its own", is_sequence=True)
             if refusal := match.objection:
                 yield replace(blank, refusal=refusal)
                 continue
-            for index, (point, values) in enumerate(_points(match, entry.settings, entry.sweep)):
+            points = _points(match, entry.settings, entry.sweep)
+            for index, (count, (point, values)) in enumerate(product(counts, points)):
+                point = {TEACHERS: count} | point if swept else point
+                if count is not None and count not in range(1, len(pairs) + 1):
+                    refusal = f"{TEACHERS}={count}, but there are at most {len(pairs)}"
+                    yield replace(blank, point=point, base=not index, refusal=refusal)
+                    continue
                 plan = match.scratch(budget, values)
                 settings = plan.describe() | values | describe_method(method)
+                settings |= {TEACHERS: count} if count else {}
                 settings["domain"] = [task.to_data() for task in tasks]
                 seconds = len(tasks) * sum(seconds_of(plan, plan.trial_phases()))
-                turns = pairs, method, match.backbone.name, budget, values
+                turns = pairs, method, match.backbone.name, budget, values, count
                 keys = [
                     self._add(
                         Succession(
@@ -278,6 +284,13 @@ class _Planner:
 
 class _Unfit(Exception):
     """The knowledge does not suit this pair or method, which stops no other cell."""
+
+
+def _teacher_counts(entry: MethodEntry) -> tuple[list[int | None], bool]:
+    """How many teachers to use, where None is all, and whether that is swept."""
+    if not entry.name.several_sources:
+        return [None], False
+    return entry.sweep.get(TEACHERS, [entry.settings.get(TEACHERS)]), TEACHERS in entry.sweep
 
 
 def _points(
@@ -338,6 +351,9 @@ def _labelled_methods(study: Study) -> list[MethodEntry]:
 
 
 def _require_settings(names: list[str], owners: list[Any]) -> None:
+    if TEACHERS in names and not any(getattr(owner, "several_sources", False) for owner in owners):
+        several = ", ".join(name for name, method in METHODS.items() if method.several_sources)
+        raise ValueError(f"{TEACHERS} is for methods that take several; drop it, or use {several}")
     known = {TEACHERS, *(name for owner in owners for name in owner.settings.model_fields)}
     for name in set(names) - known:
         raise unknown("setting", name, sorted(known))

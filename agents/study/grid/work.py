@@ -107,13 +107,17 @@ class Measuring(Work):
 
 @dataclass(frozen=True)
 class Succession(Work):
-    """One seed learns the first task from scratch, and each further one from its own bundles."""
+    """One seed learns the first task from scratch, and each further one from its own bundles.
+
+    A method that takes several gets the latest `teachers` of them, or all.
+    """
 
     pairs: tuple[Pair, ...]
     method: Method
     backbone: str
     budget: Budget
     values: dict[str, Any]
+    teachers: int | None
     seed: int
 
     def _perform(self, place: Place) -> Product:
@@ -126,7 +130,7 @@ class Succession(Work):
         learned: list[Bundle] = []
         for turn, task in enumerate(tasks):
             if learned:
-                teachers = learned if self.method.several_sources else learned[:1]
+                teachers = learned[: self.teachers if self.method.several_sources else 1]
                 given = {"backbone": self.backbone, "knowledge": teachers, **budget._asdict()}
                 plan = plan_arms(self.pairs[turn - 1], self.method, **given, **self.values).transfer
             bundle = _train(plan, (self.seed,), place, exports=True).bundles.get(self.seed)

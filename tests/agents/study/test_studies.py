@@ -10,7 +10,7 @@ import pytest
 
 import agents
 import tlenvs
-from agents.study.grid import report, summaries
+from agents.study.grid import report, summaries, work
 from agents.study.grid.work import Training
 from agents.study.store import hold
 
@@ -183,6 +183,21 @@ def test_fine_tuning_forgets_over_a_sequence(tmp_path):
     assert table.forgotten.max() > 1
 
 
+def test_a_sequence_can_keep_only_its_latest_teachers(tmp_path, monkeypatch):
+    homes, plan_arms = [], work.plan_arms
+
+    def watched(pair, method, knowledge, **rest):
+        homes.append([pair.sources.index(bundle.domain) for bundle in knowledge])
+        return plan_arms(pair, method, knowledge=knowledge, **rest)
+
+    monkeypatch.setattr(work, "plan_arms", watched)
+    study = {"pairs": [], "sequences": "RoomsGoals", "methods": "prq", "seeds": 1}
+    results = run(tmp_path, sweep={"teachers": [1, 2, 4]}, **study)
+    assert sorted(homes) == [[0]] * 4 + [[0, 1]] * 2
+    assert [cell.point["teachers"] for cell in results.cells] == [1, 2, 4]
+    assert results.cells[2].refusal == "teachers=4, but there are at most 3"
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -194,6 +209,7 @@ def test_fine_tuning_forgets_over_a_sequence(tmp_path):
         ("pairs: TLRooms-v0\nmethods: [pbrs, pbrs]\nsteps: 9", "twice"),
         ("pairs: TLRooms-v0\nmethods: pbrs\nsteps: 9\nsweep: {gama: [1]}", "Did you mean 'gamma'"),
         ("pairs: TLRooms-v0\nmethods: pbrs\nsteps: 9\nsweep: {gamma: [1, 2]}", "gamma=2"),
+        ("pairs: TLRooms-v0\nmethods: pbrs\nsteps: 9\nsweep: {teachers: [1]}", "take several"),
         ("pairs: TLRooms-v0\nmethods: pbrs\nsteps: 9\nknowledge: absent.zip", "absent.zip"),
         (
             "pairs: TLRooms-v0\nmethods: pbrs\nsteps: 9\nknowledge: {per_seed: true}",
