@@ -68,9 +68,9 @@ def run_experiment(
     _check(plans, stacks, workers, device)
     folder = None if options.out is None else Path(options.out).expanduser().resolve()
     asked = store.new_manifest({arm: p.describe() for arm, p in plans.items()}, stacks, str(device))
-    with (
-        store.claim(folder, asked, options.overwrite) if folder else nullcontext(asked) as manifest
-    ):
+    defaults = {arm: plan.default_settings() for arm, plan in plans.items()}
+    claim = folder and store.claim(folder, asked, defaults, options.overwrite)
+    with claim or nullcontext(asked) as manifest:
         stacks = [tuple(stack) for stack in manifest["stacks"]]
         if "measured" not in manifest:
             manifest["measured"] = measure(seeds)

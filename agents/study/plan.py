@@ -140,6 +140,12 @@ class Plan:
             described |= transfer.config.model_dump(mode="json")
         return described
 
+    def default_settings(self) -> dict[str, Any]:
+        """The backbone's and the method's, in the form that `describe` gives."""
+        tables = [self.settings, self.transfer.config] if self.transfer else [self.settings]
+        dumps = (table.model_construct().model_dump(mode="json") for table in tables)
+        return {name: value for dump in dumps for name, value in dump.items()}
+
 
 def describe_method(method: Method) -> dict[str, str]:
     """A user's own method counts by its code too, since two can share a name."""

@@ -36,8 +36,13 @@ def versions() -> dict[str, str]:
 
 
 @contextmanager
-def claim(folder: Path, manifest: dict[str, Any], overwrite: bool) -> Iterator[dict[str, Any]]:
-    """Hold a folder for one run, and give its manifest: the stored one when resuming."""
+def claim(
+    folder: Path, manifest: dict[str, Any], defaults: dict[str, dict[str, Any]], overwrite: bool
+) -> Iterator[dict[str, Any]]:
+    """Hold a folder for one run, and give its manifest: the stored one when resuming.
+
+    Each arm's `defaults` stand for the settings that are newer than the stored run.
+    """
     with hold(folder):
         ours = (folder / _MANIFEST).exists()
         present = [folder / name for name in _WRITTEN if (folder / name).exists()]
@@ -47,7 +52,7 @@ def claim(folder: Path, manifest: dict[str, Any], overwrite: bool) -> Iterator[d
             )
         if ours and not overwrite:
             stored = read_manifest(folder)
-            if difference := _difference(stored, json.loads(json.dumps(manifest))):
+            if difference := _difference(stored, json.loads(json.dumps(manifest)), defaults):
                 raise ValueError(
                     f"{folder} holds a run with {difference}; use another folder, "
                     "or overwrite it (overwrite=True, --overwrite)"
@@ -101,11 +106,13 @@ def stack_folder(folder: Path, arm: str, index: int) -> Path:
     return folder / arm / f"stack-{index}"
 
 
-def _difference(stored: dict[str, Any], asked: dict[str, Any]) -> str | None:
+def _difference(
+    stored: dict[str, Any], asked: dict[str, Any], defaults: dict[str, dict[str, Any]]
+) -> str | None:
     if list(stored["arms"]) != list(asked["arms"]):
         return f"the arms {', '.join(stored['arms'])}"
     for arm, settings in asked["arms"].items():
-        before = stored["arms"][arm] | {"seeds": stored["seeds"]}
+        before = defaults[arm] | stored["arms"][arm] | {"seeds": stored["seeds"]}
         for name, value in (settings | {"seeds": asked["seeds"]}).items():
             if name != "differences" and name in before and before[name] != value:
                 return f"{name}={before[name]}, not {value}"

@@ -1,6 +1,7 @@
 """`agents.train` as users call it: inputs, folders, worker processes and interruptions."""
 
 import gc
+import json
 import os
 import signal
 import subprocess
@@ -159,6 +160,16 @@ def test_diverged_seeds_are_reported_and_kept():
     assert np.isnan(run.curves.returns[0]).tolist() == [False, True, True]
     with pytest.raises(ValueError, match="diverged"):
         run.bundle()
+
+
+def test_a_run_from_before_a_setting_existed_had_its_default(tmp_path):
+    first = train(out=tmp_path, gamma=0.99)
+    manifest = json.loads((tmp_path / "run.json").read_text())
+    del manifest["arms"]["agent"]["gamma"]
+    (tmp_path / "run.json").write_text(json.dumps(manifest))
+    assert train(out=tmp_path, gamma=0.99).curves == first.curves
+    with pytest.raises(ValueError, match=r"holds a run with gamma=0\.99, not 0\.5"):
+        train(out=tmp_path, gamma=0.5)
 
 
 def test_a_finished_run_is_given_back_and_never_overwritten_unasked(tmp_path):
