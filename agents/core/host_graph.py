@@ -8,10 +8,9 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_map_only
 
 from agents.core.host_kernels import kernels_for
-from agents.core.tracing import Operation, memory_of, trace, view_like
+from agents.core.tracing import Operation, map_tensors, memory_of, trace, view_like
 
 _READ_ONLY_A_SHAPE = {"empty_like", "full_like", "ones_like", "zeros_like", "new_zeros", "new_ones"}
 
@@ -75,7 +74,7 @@ def _reuse_memory(operations: list[Operation]) -> list[Operation]:
             spare = free[tensor.untyped_storage().nbytes()]
             home[memory_of(tensor)] = spare.pop() if spare else tensor.untyped_storage()
         parts = operation.args, operation.kwargs, operation.made, operation.changed
-        result.append(Operation(operation.op, *tree_map_only(Tensor, moved, parts)))
+        result.append(Operation(operation.op, *map_tensors(moved, parts)))
         for memory in map(memory_of, operation.inputs + operation.made):
             if memory in home and last_use[memory] == position:
                 storage = home.pop(memory)

@@ -4,7 +4,7 @@ NumPy's calls cost a fifth of PyTorch's, and its matrix products are up to twice
 processors. PyTorch keeps the large element-wise operations and everything unusual.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -54,7 +54,7 @@ def kernels_for(operation: Operation) -> Kernels:
     return [_with_torch(operation)]
 
 
-def _with_numpy(name: str, args: tuple[Any, ...], kwargs: dict[str, Any], out: Tensor) -> Kernels:
+def _with_numpy(name: str, args: Sequence[Any], kwargs: dict[str, Any], out: Tensor) -> Kernels:
     small = out.numel() <= _SMALL
     match name, args:
         case ("_to_copy" | "clone", (source,)) | ("copy", (_, source)) if small:
@@ -96,7 +96,7 @@ def _product(left: Tensor, right: Tensor, out: Tensor) -> Callable[[], object]:
     return partial(np.matmul, left.numpy(), right.numpy(), out.numpy())
 
 
-def _ufunc(name: str, args: tuple[Any, ...], out: Tensor) -> Kernels:
+def _ufunc(name: str, args: Sequence[Any], out: Tensor) -> Kernels:
     ufunc = _UFUNCS[name]
     dtypes = {arg.dtype for arg in args if isinstance(arg, Tensor)}
     if name not in _COMPARISONS:

@@ -1,14 +1,14 @@
 """List the tensor operations that a function runs, its backward passes included."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 _LEAVES_THE_DEVICE = (Tensor.numpy, Tensor.tolist, Tensor.__array__, Tensor.cpu)
 _NOT_REPLAYABLE = {
@@ -23,7 +23,7 @@ class Operation:
     """One call of an ATen operator, on the very memory that it read and wrote."""
 
     op: Any
-    args: tuple[Any, ...]
+    args: Sequence[Any]
     kwargs: dict[str, Any]
     made: list[Tensor]
     changed: list[Tensor]
@@ -32,7 +32,7 @@ class Operation:
     def name(self) -> str:
         return self.op.overloadpacket.__name__
 
-    @property
+    @cached_property
     def inputs(self) -> list[Tensor]:
         return _tensors((self.args, self.kwargs))
 
@@ -87,7 +87,7 @@ class _Recorder(TorchDispatchMode):
         made = [tensor for tensor in _tensors(result) if memory_of(tensor) not in given]
         self.own_memory.update(map(memory_of, made))
         if made or changed:
-            recorded = tree_map_only(Tensor, _alias, (args, kwargs, made, changed))
+            recorded = map_tensors(_alias, (args, kwargs, made, changed))
             self.operations.append(Operation(op, *recorded))
         return result
 
@@ -102,8 +102,19 @@ def _alias(tensor: Tensor) -> Tensor:
     return view_like(tensor, tensor.untyped_storage())
 
 
-def _tensors(tree: Any) -> list[Tensor]:
-    return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, Tensor)]
+def map_tensors(function: Callable[[Tensor], Any], nested: Any) -> Any:
+    """For an operator's arguments. PyTorch's general pytrees would double a capture's time."""
+    if isinstance(nested, list | tuple):
+        return [map_tensors(function, each) for each in nested]
+    if isinstance(nested, dict):
+        return {name: map_tensors(function, each) for name, each in nested.items()}
+    return function(nested) if isinstance(nested, Tensor) else nested
+
+
+def _tensors(nested: Any) -> list[Tensor]:
+    found: list[Tensor] = []
+    map_tensors(found.append, nested)
+    return found
 
 
 def _written(op: Any, args: Any, kwargs: dict[str, Any]) -> Iterator[Tensor]:
