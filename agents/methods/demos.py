@@ -20,12 +20,22 @@ class DemonstrationSettings(Settings):
     demonstration_noise: float = Field(
         0.0,
         ge=0,
-        description="On the teacher's actions: in half-ranges, or a discrete chance",
+        description="On the teacher's actions in a recording: in half-ranges, or a discrete chance",
     )
 
     def recorded(self) -> tuple[int, float]:
         """The episodes and the noise of a recording."""
         return self.demonstrations or _RECORDED_EPISODES, self.demonstration_noise
+
+    def check_against(self, teacher: Bundle) -> None:
+        """Noise on stored actions would pair them with the outcomes of other actions."""
+        asked = "demonstration_noise" in self.model_fields_set and self.demonstration_noise
+        if asked and "demonstrations" in teacher.original.parts:
+            raise ValueError(
+                "demonstration_noise is for recording a policy, and the bundle holds episodes "
+                "already; store bundle.record(noise=...) in it, or for wrong labels "
+                "demonstrations.degrade(action_noise=...)"
+            )
 
 
 def recording(teacher: Bundle, config: DemonstrationSettings) -> Demonstrations:
@@ -40,7 +50,7 @@ def source_demonstrations(context: Context, teacher: Bundle | None = None) -> De
     All seeds share them, as they share the teacher.
     """
     original = (teacher or context.knowledge).original
-    count, noise = context.config.demonstrations, context.config.demonstration_noise
+    count = context.config.demonstrations
     if "demonstrations" not in original.parts:
         return recording(original, context.config)
     held = original.demonstrations
@@ -48,8 +58,7 @@ def source_demonstrations(context: Context, teacher: Bundle | None = None) -> De
         raise ValueError(
             f"demonstrations={count}, but the bundle holds {len(held.ends)} episodes; ask for fewer"
         )
-    chosen = held.subsample(count) if count else held
-    return chosen.degrade(action_noise=noise) if noise else chosen
+    return held.subsample(count) if count else held
 
 
 def demonstrations(context: Context, teacher: Bundle | None = None) -> Demonstrations:

@@ -33,6 +33,11 @@ class Transfer:
     others: tuple[Bundle, ...] = ()
     earlier: Bundle | None = None
 
+    def __post_init__(self) -> None:
+        if isinstance(self.config, DemonstrationSettings):
+            for teacher in self.teachers:
+                self.config.check_against(teacher)
+
     @property
     def teachers(self) -> tuple[Bundle, ...]:
         return self.knowledge, *self.others

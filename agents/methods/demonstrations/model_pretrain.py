@@ -29,26 +29,26 @@ _MOST_RICCATI_STEPS = 500
 
 
 class ModelPretrainSettings(DemonstrationSettings):
-    recording_noise: float = Field(0.1, ge=0, description="On a teacher's actions, in half-ranges")
+    demonstration_noise: float = Field(0.1, ge=0, description="On a recording, in half-ranges")
     demonstration_weight: float = Field(0.1, ge=0, description="Of a step, a target step's being 1")
     refit_every: int = Field(25, gt=0, description="Target steps between fits")
     probing_noise: float = Field(0.05, gt=0, description="On its own actions, in half-ranges")
-
-    def recorded(self) -> tuple[int, float]:
-        return super().recorded()[0], self.demonstration_noise or self.recording_noise
 
 
 def riccati_gain(motion: np.ndarray, cost: np.ndarray, gamma: float) -> np.ndarray:
     """K for which u = xK minimises Σ γᵗ z·cost·z, where z = (x, u) and x′ = z·motion."""
     size = motion.shape[1]
-    value, gain = np.zeros((size, size)), np.full((size, len(cost) - size), np.inf)
+    value = np.zeros((size, size))
     for _ in range(_MOST_RICCATI_STEPS):
-        q, before = cost + gamma * motion @ value @ motion.T, gain
+        q, before = cost + gamma * motion @ value @ motion.T, value
         gain = -np.linalg.solve(q[size:, size:], q[size:, :size]).T
         value = q[:size, :size] + gain @ q[size:, :size]
         value = (value + value.T) / 2
+        # The gain can stand still for some steps, so only the costs show convergence. Those of x's
+        # leading 1 do not bear on the gain.
+        settled = np.abs(value - before)[1:].max() <= 1e-8 * np.abs(value[1:]).max()
         # Under a model that no action can steady, the costs outgrow the arithmetic.
-        if value.max() > 1e9 or np.abs(gain - before).max() < 1e-7:
+        if settled or value.max() > 1e9:
             break
     return gain
 
@@ -106,6 +106,7 @@ class Refitting(Learner):
         self.model, self.ring, self.size = model, ring, 1 + model.width
         box: Any = stack.observations.space
         self.low, self.high = box.low.astype(np.float32), box.high.astype(np.float32)
+        self.is_flag = np.zeros(model.width, bool)  # Always on a bound, and so never clipped to it.
         entries = self.size + stack.actions.width
         self.center, self.scale = np.zeros(entries), np.ones(entries)
         self.products = np.triu_indices(entries)
@@ -113,6 +114,9 @@ class Refitting(Learner):
         self.reward = LeastSquares(stack.size, len(self.products[0]), 1)
 
     def start_from(self, steps: dict[str, np.ndarray], weight: float) -> None:
+        self.is_flag = ~self._inside(steps["next_obs"]).any(0)
+        if not weight:
+            return
         pairs = np.column_stack([steps["obs"], steps["action"]]).astype(float)
         self.center[1:], spread = pairs.mean(0), pairs.std(0)
         self.scale[1:] = np.where(spread > 1e-6, spread, 1)
@@ -121,7 +125,13 @@ class Refitting(Learner):
         if (z[:, self.size :] - z[:, : self.size] @ told).std(0).min() < 1e-4:
             raise ValueError(
                 "the demonstrated actions are a linear function of the observations, so what an "
-                "action does cannot be told; record them with noise, such as recording_noise=0.1"
+                "action does cannot be told; record them with noise: demonstration_noise=0.1, or "
+                "bundle.record(noise=0.1) for stored ones"
+            )
+        if not self._unclipped(steps["next_obs"]).any():
+            raise ValueError(
+                "every demonstrated step ends on the edge of the observation space, so none shows "
+                "linear motion; widen the space, or use model_mpc"
             )
         self._add(steps, weight)
 
@@ -151,10 +161,16 @@ class Refitting(Learner):
             np.concatenate([ones, steps["obs"], steps["action"]], -1) - self.center
         ) / self.scale
 
+    def _inside(self, obs: np.ndarray) -> np.ndarray:
+        return (obs > self.low) & (obs < self.high)
+
+    def _unclipped(self, obs: np.ndarray) -> np.ndarray:
+        """A step that ends on the space's edge has been clipped, and so is not linear."""
+        return (self._inside(obs) | self.is_flag).all(-1)
+
     def _add(self, steps: dict[str, np.ndarray], weight: float) -> None:
         z, following, own = self._standardized(steps), steps["next_obs"], slice(1, self.size)
-        # A step that ends on the space's edge has been clipped, and so is not linear.
-        inside = ((following > self.low) & (following < self.high)).all(-1)
+        inside = self._unclipped(following)
         self.motion.add(z, (following - self.center[own]) / self.scale[own], weight * inside)
         if "reward" in steps:
             products = z[..., self.products[0]] * z[..., self.products[1]]
@@ -172,12 +188,11 @@ def model_pretrain(context: Context) -> list[Phase]:
     )
     agent = Agent(stack, model, behaviour, ring, envs, context.settings.gamma)
     agent.learners["backbone"] = refitting = Refitting(context, model, ring)
-    if config.demonstration_weight:
-        demos = demonstrations(context)
-        steps = demonstration_fields(context, model, demos)
-        if demos.source_rewards:
-            del steps["reward"]
-        refitting.start_from(steps, config.demonstration_weight)
+    demos = demonstrations(context)
+    steps = demonstration_fields(context, model, demos)
+    if demos.source_rewards:
+        del steps["reward"]
+    refitting.start_from(steps, config.demonstration_weight)
     return [replace(context.on_target(agent), begin=refitting.solve)]
 
 

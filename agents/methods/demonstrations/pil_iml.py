@@ -28,17 +28,14 @@ _BATCH = 128
 
 
 class PilImlSettings(RewardedSettings):
-    recording_noise: float = Field(0.5, ge=0, le=1, description="Random share of a teacher's log")
+    demonstration_noise: float = Field(0.5, ge=0, le=1, description="Random share of a recording")
     improvement_weight: float = Field(1.0, ge=0, description="Of PIL; 0 leaves imitation alone")
     imitation_weight: float = Field(0.01, ge=0, description="ε: of IML, in reward")
     offline_updates: int = Field(500, gt=0, description="Updates on the log")
     offline_rate: float = Field(3e-3, gt=0, description="Adam's step size, which falls to zero")
 
     def recorded(self) -> tuple[int, float]:
-        return (
-            self.demonstrations or _LOGGED_ROUNDS,
-            self.demonstration_noise or self.recording_noise,
-        )
+        return self.demonstrations or _LOGGED_ROUNDS, self.demonstration_noise
 
 
 def pil_iml(context: Context) -> list[Phase]:
@@ -98,7 +95,7 @@ PIL_IML = Method(
         "ppo",
         2000,
         off={"improvement_weight": 0},
-        settings={"hidden": [32, 32], "recording_noise": 0.9},
+        settings={"hidden": [32, 32], "demonstration_noise": 0.9},
         grid={"learning_rate": [3e-3, 1e-2, 3e-2], "rollout": [8, 25, 50]},
         trials=[{"learning_rate": rate, "rollout": 25} for rate in (1e-3, 3e-3)],
         episodes=200,

@@ -158,10 +158,10 @@ def _train(plan: Plan, seeds: tuple[int, ...], place: Place, exports: bool) -> O
 
 def _quality(teacher: Bundle, noise: float) -> float:
     """The return in the source: of the demonstrations held, or else of the policy."""
-    if "demonstrations" in teacher.parts and noise:
-        return np.nan  # Noise on stored actions leaves their rewards, so no return tells of it.
     if "demonstrations" in teacher.parts and teacher.demonstrations.rewards is not None:
         return float(teacher.demonstrations.returns.mean())
+    if "demonstrations" in teacher.parts:
+        noise = 0.0  # A method's default noise is for recordings alone.
     if not teacher.has("policy"):
         return np.nan
     return float(teacher.record(noise=noise).returns.mean())

@@ -150,14 +150,12 @@ def test_teachers_of_equal_quality_keep_their_own_rows(tmp_path):
     assert summaries.necessary_quality(results).knowledge.tolist() == ["a", "b"]
 
 
-def test_noise_on_stored_demonstrations_has_no_measured_quality(tmp_path):
+def test_noise_on_stored_demonstrations_is_refused(tmp_path):
     expert = tlenvs.pair("TLRooms-layout-v0").knowledge().original
     held = {"of": expert.replace(demonstrations=expert.record()), "label": "held"}
     method = {"name": "rled", "backbones": "lspi", "sweep": {"demonstration_noise": [0, 0.9]}}
-    pairs = {"id": "TLRooms-layout-v0", "threshold": -1e6}
-    results = run(tmp_path, pairs=pairs, methods=method, knowledge=held, seeds=1)
-    table = summaries.necessary_quality(results)
-    assert table.level.isna().tolist() == [False, True] and table.necessary.isna().all()
+    clean, noisy = run(tmp_path, methods=method, knowledge=held, seeds=1).cells
+    assert clean.transfer and "is for recording a policy" in noisy.refusal
 
 
 def test_a_report_shows_each_baseline_and_leaves_no_outdated_file(tmp_path):
