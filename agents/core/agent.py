@@ -101,6 +101,7 @@ class Agent(Part):
         self.envs, self.gamma = envs, gamma
         self.annotations: dict[str, Annotation] = {}
         self.relabels: list[Relabel] = []
+        self.bends_values = False  # By a loss such as a margin, so that they estimate no return.
         self.learners = nn.ModuleDict()  # In order. "backbone" is the one whose updates count.
         self.kept: dict[str, Callable[[int], knowledge.Part]] = {}  # A seed's bundle's extras.
         self.random_steps = 0

@@ -123,7 +123,7 @@ class Job:
     def _bundle(self, loop: Loop, index: int, returns: np.ndarray, source_steps: int) -> Bundle:
         task, agent = self.plan.task, loop.phase.agent
         contents = agent.model.export(index)
-        if agent.relabels:  # These would be values of the changed reward, not of the task's.
+        if agent.relabels or agent.bends_values:  # They would not be values of the task's reward.
             contents = {name: part for name, part in contents.items() if name not in ("value", "q")}
         inherited = self.plan.transfer.inherited_steps if self.plan.transfer else 0
         cost = None if inherited is None else inherited + source_steps + loop.target_steps

@@ -20,12 +20,13 @@ from agents.core.part import Part, filler
 from agents.core.replay import Ring
 from agents.core.stack import Stack
 from agents.methods.demonstrations._standardized import PairEncoder, settled_fields
-from agents.methods.demos import DemonstrationSettings, demonstrations
+from agents.methods.demos import DemonstrationSettings, demonstrations, source_demonstrations
 from agents.methods.method import Context
 
 _LARGEST_LOGIT = 10.0
 _NETWORK_RATE, _TABLE_RATE = 1e-3, 0.1
 _RECENT_STEPS = 1000
+_FORGONE_STEPS = 10  # An end is a success if it pays as much as so many further steps would.
 
 
 class DiscriminatorSettings(DemonstrationSettings):
@@ -41,7 +42,7 @@ class DiscriminatorSettings(DemonstrationSettings):
 class AdversarialSettings(DiscriminatorSettings):
     imitation_reward: Literal["auto", "bonus", "cost", "odds"] = Field(
         "auto",
-        description="−log(1−D), log D or their sum; auto: cost if most demonstrations terminate",
+        description="−log(1−D), log D or their sum; auto: cost if the demonstrator seeks an end",
     )
 
 
@@ -200,6 +201,21 @@ def imitation_reward(context: Context, discriminator: Discriminator) -> Callable
     """The form that the settings ask for. Where success ends an episode, a bonus would avert it."""
     form = context.config.imitation_reward
     if form == "auto":
-        demos = demonstrations(context)
-        form = "cost" if demos.terminated.sum() > len(demos.ends) / 2 else "bonus"
+        form = "cost" if _seeks_an_end(context) else "bonus"
     return lambda batch: getattr(discriminator, form)(batch.obs, batch.action)
+
+
+def _seeks_an_end(context: Context) -> bool:
+    """Whether most demonstrations terminate, by success and not by a fall."""
+    demos = source_demonstrations(context)
+    ending = demos.terminated
+    if ending.sum() <= len(demos.ends) / 2:
+        return False
+    rewards = demonstrations(context).rewards if demos.rewards is None else demos.rewards
+    if rewards is None:
+        raise ValueError(
+            "most demonstrations terminate, and have no rewards to tell success from failure; set "
+            "imitation_reward='cost' if episodes should end soon, or 'bonus' if they should last"
+        )
+    going_on = rewards[~ending].sum() / max(1, (~ending).sum())
+    return bool(rewards[ending].mean() >= _FORGONE_STEPS * going_on)

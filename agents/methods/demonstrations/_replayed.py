@@ -5,7 +5,6 @@ from typing import Any
 import torch
 from pydantic import Field
 
-from agents.backbones.settings import EpsilonSettings
 from agents.core.agent import Agent, Phase
 from agents.core.batch import Batch
 from agents.core.learners import Update
@@ -95,13 +94,6 @@ def prioritized(context: Context, exponent: float, **changes: Any) -> Agent:
         if hasattr(step, "optimizer"):
             step.optimizer.weight_decay = config.weight_decay
     return agent
-
-
-def without_warm_up(context: Context) -> dict[str, Any]:
-    """The changes to the backbone under which a pre-trained policy acts from the first step."""
-    if isinstance(context.settings, EpsilonSettings):
-        return {"learning_starts": 0, "epsilon_start": context.settings.epsilon_end}
-    return {"learning_starts": 0}
 
 
 def pretrained(context: Context, agent: Agent, pretrain_updates: int) -> list[Phase]:

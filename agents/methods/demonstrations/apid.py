@@ -90,11 +90,10 @@ def apid(context: Context) -> list[Phase]:
     agent, config = context.backbone(), context.config
     labels = Labels.of(context, agent)
     if len(labels.share) > config.most_labels:
-        kept = np.random.default_rng(0).choice(
-            len(labels.share), config.most_labels, replace=False, p=labels.share
-        )
+        kept = np.random.default_rng(0).choice(len(labels.share), config.most_labels, replace=False)
         share = labels.share[kept]
         labels = Labels(labels.active[kept], labels.action[kept], share / share.sum())
+    agent.bends_values = config.label_weight > 0
     return solving_by(context, agent, partial(constrained_iteration, labels, config.label_weight))
 
 
@@ -110,7 +109,8 @@ APID = Method(
     differences=("R", "T", "μ0", "τ"),
     deviations="The objective follows the survey and the paper's abstract, with the Bellman error "
     "projected as in LSTD and the backbone's ridge as regulariser. It is solved approximately, by "
-    "gradient ascent on its dual.",
+    "gradient ascent on its dual. Of more than `most_labels` distinct labels it keeps a random so "
+    "many.",
     cost="Each policy evaluation also solves a quadratic program over the labels.",
     showcase=slippery_rooms(
         off={"label_weight": 0},

@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import Field
 from torch import Tensor
 
+from agents.backbones.settings import EpsilonSettings
 from agents.core.agent import Phase
 from agents.core.batch import Batch
 from agents.methods.demonstrations._replay_stages import on_lock
@@ -14,7 +15,6 @@ from agents.methods.demonstrations._replayed import (
     pretrained,
     prioritized,
     replay_demonstrations,
-    without_warm_up,
 )
 from agents.methods.method import Context, Method
 
@@ -39,9 +39,16 @@ def margin_loss(q: Tensor, action: Tensor, margin: float) -> Tensor:
     return ((q + margin).scatter(-1, action.long(), taken) - taken).amax(-1)
 
 
+def _without_warm_up(context: Context) -> dict[str, Any]:
+    """The changes to the backbone under which a pre-trained policy acts from the first step."""
+    if isinstance(context.settings, EpsilonSettings):
+        return {"learning_starts": 0, "epsilon_start": context.settings.epsilon_end}
+    return {"learning_starts": 0}
+
+
 def dqfd(context: Context) -> list[Phase]:
     config = context.config
-    agent = prioritized(context, _PRIORITY_EXPONENT, **without_warm_up(context))
+    agent = prioritized(context, _PRIORITY_EXPONENT, **_without_warm_up(context))
     replay_demonstrations(context, agent)
     replay: Any = agent.data
     replay.correction = _FIRST_CORRECTION
@@ -54,6 +61,7 @@ def dqfd(context: Context) -> list[Phase]:
         offset = _LEAST_PRIORITY + (config.priority_bonus - _LEAST_PRIORITY) * batch.lasting
         replay.reprioritize(batch.row, batch.error.abs() + offset)
 
+    agent.bends_values = bool(config.margin and config.margin_weight)
     agent.steps["critic"].terms["margin"] = supervised
     agent.steps["priorities"].effect = reprioritize
     return pretrained(context, agent, config.pretrain_updates)

@@ -46,6 +46,12 @@ class Curriculum(Part):
     def guided(self) -> np.ndarray:
         return self.episode[3] < self.episode[1]
 
+    @property
+    def _elapsed(self) -> float:
+        """The share of the time until the deadline that has passed."""
+        clock, until = self.clocks[0], self.config.guide_until
+        return clock.steps / clock.budget / until if until else 0.0
+
     def observe(self, step: Collected) -> np.ndarray:
         """Take in a step of every env, and tell which the guide took."""
         guided = self.guided
@@ -58,6 +64,8 @@ class Curriculum(Part):
         for row in ended:
             self._judge(row // self.envs)
             self.episode[:, row] = self._next_episode(row // self.envs)
+        if self._elapsed >= 1:  # Long episodes would keep their guide past the deadline.
+            self.episode[1] = 0
         return guided
 
     def _judge(self, seed: int) -> None:
@@ -71,12 +79,11 @@ class Curriculum(Part):
         self.tally[seed] = 0
 
     def _next_episode(self, seed: int) -> tuple[float, ...]:
-        config, clock, stage = self.config, self.clocks[0], self.stage[seed]
+        config, stage = self.config, self.stage[seed]
         gone = stage / config.stages
         if stage and not config.curriculum:
             gone = (1 + self.generators[seed].integers(config.stages)) / config.stages
-        if config.guide_until:
-            gone = max(gone, clock.steps / clock.budget / config.guide_until)
+        gone = max(gone, self._elapsed)
         return stage, np.round(self.length[seed] * (1 - gone)) if gone < 1 else 0, 0, 0
 
 

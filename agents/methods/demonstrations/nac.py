@@ -12,7 +12,6 @@ from agents.methods.demonstrations._replayed import (
     needs_rewards,
     pretrained,
     replay_demonstrations,
-    without_warm_up,
 )
 from agents.methods.method import Context, Method
 from agents.methods.showcase import Showcase
@@ -36,7 +35,9 @@ def value_loss(batch: Batch, temperature: float) -> Tensor:
 
 def nac(context: Context) -> list[Phase]:
     config, alpha = context.config, context.settings.temperature
-    agent = context.backbone(n_step=1, **without_warm_up(context))
+    agent = context.backbone(n_step=1)
+    # The pre-trained policy acts at once. Updates still wait: a few steps alone would undo it.
+    agent.random_steps = 0
     replay_demonstrations(context, agent, per_batch=0)
     if config.normalized:
         agent.steps["critic"].terms = {

@@ -34,7 +34,7 @@ POFD = Method(
     settings=POfDSettings,
     summary="Adds a discriminator's reward to the task's, to explore as the demonstrations do.",
     differences=("R", "T", "μ0"),
-    deviations="The discriminator is gail's. Where most demonstrations terminate, λ·log D replaces "
+    deviations="The discriminator is gail's. Where success ends an episode, λ·log D replaces "
     "the paper's bonus, which would pay for not finishing. The default λ is this project's.",
     cost="gail's discriminator, which the showcase updates twice as often as gail's does.",
     showcase=slowed(

@@ -104,6 +104,7 @@ def rled(context: Context) -> list[Phase]:
         )
     grid = np.indices((*sides, context.stack.actions.count), np.float32)
     places = np.ascontiguousarray(grid.reshape(len(grid), -1).T)
+    agent.bends_values = context.config.label_weight > 0
     return solving_by(
         context, agent, partial(boost, places, Labels.of(context, agent), context.config)
     )
@@ -121,7 +122,8 @@ RLED = Method(
     differences=("R", "T", "μ0", "τ"),
     deviations="The criterion follows the survey and the paper's abstract. Trees split on one grid "
     "of `tiles`, and T* averages within its cells, where the paper embeds transitions with a "
-    "kernel. The backbone only collects the steps.",
+    "kernel. While there are more labels than visited pairs, λ is raised by their ratio. The "
+    "backbone only collects the steps.",
     cost="A solution fits `trees` trees, where the backbone solves a few sparse systems.",
     showcase=slippery_lock(
         trials=[{"label_weight": weight, "train_every": 200} for weight in (0.1, 1.0)],

@@ -1,9 +1,11 @@
 """State alignment: visit the demonstrated states, by whatever actions lead there in the target."""
 
 import math
+import zlib
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
@@ -23,11 +25,12 @@ from agents.methods.demonstrations._clone import cloning_step, offline_phase, se
 from agents.methods.demonstrations._discriminator import Visits, learn_first, slope_penalty
 from agents.methods.demonstrations._reach_stage import rewired
 from agents.methods.demonstrations._standardized import settled_fields, survey
-from agents.methods.demos import DemonstrationSettings
+from agents.methods.demos import DemonstrationSettings, demonstration_fields
 from agents.methods.keeping import keep, recall
 from agents.methods.method import Context, Method
 from agents.methods.warm_start import warm_start
 from tlenvs import Bundle, Pair
+from tlenvs.knowledge import Arrays
 
 _BATCH = 128
 _OFFLINE_RATE, _ONLINE_RATE = 3e-3, 5e-4
@@ -115,7 +118,9 @@ class Alignment(Part):
 
     def measure_stride(self, probed: Batch) -> None:
         change = (self.encode(probed.next_obs) - self.encode(probed.obs)).flatten(1, 2)
-        self.stride.copy_((change.square().mean(1, keepdim=True) + 1e-6).sqrt())
+        typical = change.square().mean(1, keepdim=True)
+        # The VAE's error on an entry that never moves, such as a goal, must not be magnified.
+        self.stride.copy_(torch.where(typical > 0, (typical + 1e-6).sqrt(), 1.0))
 
 
 def state_align(context: Context) -> list[Phase]:
@@ -164,8 +169,7 @@ def _prior_phases(context: Context, agent: Agent, alignment: Alignment) -> tuple
     stack, config, envs, demos = context.stack, context.config, agent.envs, agent.demos
     assert isinstance(demos, Dataset)
     phases, updates, vae = [], config.pretrain_updates, alignment.next_state
-    keep(agent, "state_align", vae)
-    if not recall(context, "state_align", vae):
+    if not _reused(context, agent, vae):
         noise = stack.noise("code", "normal", _BATCH, config.latents)
         fit = _descent(context, vae, lambda batch: vae.loss(batch, noise()), True)
         phases.append(offline_phase("next state", agent, demos.sample, {"vae": fit}, updates))
@@ -189,6 +193,16 @@ def _prior_phases(context: Context, agent: Agent, alignment: Alignment) -> tuple
     warm_start(agent, config.critic_warmup)
     fit = cloning_step(agent, _OFFLINE_RATE, anneal=True)
     return [*phases, offline_phase("prior", agent, lessons, {"actor": fit}, updates)], probed.sample
+
+
+def _reused(context: Context, agent: Agent, vae: NextState) -> bool:
+    """Keep the VAE, and fill it from an earlier run's if that saw the same demonstrations."""
+    digest = zlib.crc32(demonstration_fields(context, agent.model)["obs"].tobytes())
+    keep(agent, "state_align", vae)
+    agent.kept["state_align_data"] = lambda seed: Arrays.of({"digest": np.array([digest])})
+    before: Any = context.earlier and context.earlier.extras.get("state_align_data")
+    is_same = before is not None and before.to_dict()["digest"][0] == digest
+    return is_same and recall(context, "state_align", vae)
 
 
 def _descent(context: Context, module: nn.Module, loss: Term, offline: bool) -> Descent:

@@ -75,8 +75,9 @@ BRS = Method(
     phases=brs,
     settings=BRSSettings,
     deviations="The prior comes from the teacher's action. A belief is shared by all outcomes of "
-    "a state and action. Under tile coding the step's own reward stands for the mean. The formula "
-    "was checked against third-party code, not the paper.",
+    "a state and action. Under tile coding the step's own reward stands for the mean. A replayed "
+    "step keeps the belief of its time. The formula was checked against third-party code, not "
+    "the paper.",
     summary="Replaces each reward by its posterior mean, under a prior that penalises actions "
     "other than the teacher's and fades with visits.",
     differences=("R", "T", "μ0", "τ"),

@@ -46,7 +46,8 @@ PIES = Method(
     backbones=("sarsa", "q_learning", "dqn"),
     phases=pies,
     settings=PIESSettings,
-    deviations="Under dqn, Φ is a network fitted to replayed steps.",
+    deviations="Under dqn, Φ is a network fitted to replayed steps, and ξ starts to fall after "
+    "the random warm-up.",
     summary="Learns Q from the true reward and Φ from a bonus for the teacher's action, and acts "
     "on Q − ξΦ while ξ falls to 0.",
     differences=("R", "T", "μ0", "τ"),

@@ -78,6 +78,21 @@ def test_gail_pays_log_d_where_success_terminates():
     assert paid == pytest.approx([math.log(0.75), math.log(0.25)], abs=0.06)
 
 
+@pytest.mark.parametrize(
+    ("rewards", "sign"), [([1, 1, 1], 1), ([0, 0, -1], 1), ([-1, -1, -1], -1), ([1, 1, 20], -1)]
+)
+def test_an_end_is_sought_only_if_it_is_a_success(rewards, sign):
+    obs, ends = np.zeros(3, int), np.arange(3) == 2
+    demos = Demonstrations(obs, obs, np.array(rewards, float), obs, ends)
+    knowledge = tlenvs.Bundle(domain=LOCK.source, demonstrations=demos)
+    agent = run(LOCK, "gail", "sarsa", knowledge=knowledge).phase.agent
+    assert (sign * agent.relabel(steps_at_the_start(agent, [0, 1])).reward > 0).all()
+
+    unpaid = knowledge.replace(demonstrations=demos.replace(rewards=None, carried_from="elsewhere"))
+    with pytest.raises(ValueError, match="set imitation_reward="):
+        run(LOCK, "gail", "sarsa", knowledge=unpaid)
+
+
 def test_a_table_remembers_the_steps_that_were_taken():
     agent = run(LOCK, "gail", "q_learning", steps=200, epsilon_start=1, epsilon_end=1).phase.agent
     kept, latest = agent.learners["remembering"].ring.everything(), agent.data.step
@@ -345,15 +360,26 @@ class TestStateAlign:
         assert agent.relabel(demos).reward.mean().item() == pytest.approx(0, abs=2e-3)
         assert agent.relabel(agent.data.everything()).reward.mean() < -0.1
 
-    def test_the_vae_is_reused(self):
+    def test_an_entry_that_never_moves_is_not_magnified(self):
+        domain = {"id": "TLReach-v0", "random_goal": True, "goal_observations": True}
         settings = self.SETTINGS | {"pretrain_updates": 5}
-        plan = arms(REACH, "state_align", "ppo", 64, **settings).transfer
+        agent = at_step_zero(tlenvs.pair(domain, domain), "state_align", "ppo", 200, **settings)
+        features = agent.model.encode(agent.demos.sample().obs)
+        change = (agent.alignment.next_state(features) - features) / agent.alignment.stride
+        assert change.abs().mean() < 20
+
+    def test_the_vae_is_reused_for_the_same_demonstrations(self):
+        settings = self.SETTINGS | {"pretrain_updates": 5}
+        plan = arms(tlenvs.pair("TLReach-gear-v0"), "state_align", "ppo", 64, **settings).transfer
         first = finish(loop_of(plan))
         earlier = Job(plan, (0,), torch.device("cpu"), 1).outcome_of(first).bundles[0]
-        again = run(REACH, "state_align", "ppo", 64, knowledge=earlier, **settings)
+        other = tlenvs.pair("TLReach-gear-v0", scale=2)
+        again = run(other, "state_align", "ppo", 64, knowledge=earlier, **settings)
         assert [p.name for p in again.phases] == [p.name for p in first.phases][1:]
         vaes = [loop.phase.agent.alignment.next_state for loop in (first, again)]
         assert torch.equal(*(vae.decode.layers[0].weight for vae in vaes))
+        anew = run(other, "state_align", "ppo", 64, knowledge=earlier, demonstrations=3, **settings)
+        assert anew.phases[0].name == "next state"
 
     def test_discrete_tasks_are_refused(self):
         with pytest.raises(ValueError, match="bounded Box actions"):

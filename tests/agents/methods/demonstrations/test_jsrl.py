@@ -46,6 +46,11 @@ def test_the_guide_is_gone_by_its_deadline():
     assert not flags[152:].any()
 
 
+def test_the_deadline_holds_within_an_episode():
+    _, _, loop = episodes_of(tlenvs.pair("TLPendulum-v0"), "sac", 40, guide_until=0.5)
+    assert loop.phase.agent.data.everything().guided.sum() == 21
+
+
 def test_without_a_curriculum_every_stage_comes_up():
     settings = {"stages": 3, "curriculum": False, "guide_until": None}
     guided, _, _ = episodes_of(lock(30), "dqn", 400, **settings)

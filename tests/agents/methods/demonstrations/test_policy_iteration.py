@@ -3,15 +3,17 @@
 import numpy as np
 import pytest
 import torch
-from scipy.linalg import solve_discrete_are
+from scipy.linalg import block_diag, solve_discrete_are
 from scipy.optimize import minimize
 from tiny import finish, loop_of
 
 import tlenvs
 from agents.backbones.least_squares import Samples
 from agents.methods.demonstrations._iteration import Labels
+from agents.methods.demonstrations.model_pretrain import riccati_gain
 from agents.methods.demonstrations.rled import Criterion
 from agents.study.arms import plan_arms
+from agents.study.jobs import Job
 from tlenvs.knowledge import Demonstrations
 
 # One choice. The source's lock opens to 0, and the target's to 1.
@@ -151,6 +153,42 @@ def test_model_pretrain_starts_at_the_sources_regulator_and_ends_at_the_targets(
     np.testing.assert_allclose(gain.ravel(), riccati_gain_of(pair.target), atol=2e-2)
 
 
+def test_a_gain_that_starts_at_zero_is_not_taken_for_converged():
+    """The cost is on the position, which an action reaches only in its second step."""
+    a, b, costs = np.array([[1, 0.1], [0, 1]]), np.array([[0], [0.1]]), np.diag([0, 1, 1e-6, 1])
+    motion = block_diag(1, np.vstack([a.T, b.T]))
+    value = solve_discrete_are(a, b, costs[1:3, 1:3], 1)
+    wanted = -np.linalg.solve(1 + b.T @ value @ b, b.T @ value @ a)[0]
+    np.testing.assert_allclose(riccati_gain(motion, costs, 1.0).ravel(), [0, *wanted], atol=1e-5)
+
+
+def test_an_entry_that_is_always_on_its_bound_does_not_make_steps_clipped():
+    pair = tlenvs.pair("TLLinearSystem-growth-v0")
+    loop = loop_for(pair, "model_pretrain", gamma=1)
+    refitting = loop.phase.agent.learners["backbone"]
+    rng, before = np.random.default_rng(0), refitting.motion.gram[0, 0, 0]
+    obs = np.column_stack([rng.uniform(-0.1, 0.1, 50), np.full(50, refitting.low[1])])
+    following = obs.copy()
+    following[:10, 0] = refitting.high[0]
+    refitting.start_from({"obs": obs, "action": rng.normal(size=(50, 1)), "next_obs": following}, 1)
+    assert refitting.motion.gram[0, 0, 0] - before == pytest.approx(40)
+
+
+@pytest.mark.parametrize(
+    ("method", "margin", "settings"),
+    [
+        ("apid", "label_weight", {}),
+        ("rled", "label_weight", {}),
+        ("dqfd", "margin_weight", {"pretrain_updates": 2}),
+    ],
+)
+def test_scores_that_a_margin_has_bent_do_not_leave_as_values(method, margin, settings):
+    for weight in (0, 1):
+        plan = plan_arms(ONE_DIGIT, method, steps=8, **settings, **{margin: weight}).transfer
+        bundle = Job(plan, (0,), torch.device("cpu"), 1).train().bundles[0]
+        assert bundle.has("policy") and bundle.has("q") == bundle.has("value") == (not weight)
+
+
 def test_model_pretrain_balances_a_pole_whose_reward_is_flat():
     pair = tlenvs.pair("TLCartPoleContinuous-v0", max_episode_steps=200)
     loop = loop_for(pair, "model_pretrain", demonstrations=1)
@@ -162,7 +200,7 @@ def test_model_pretrain_balances_a_pole_whose_reward_is_flat():
 @pytest.mark.parametrize(
     ("pair", "method", "settings", "message"),
     [
-        ("TLLinearSystem-gear-v0", "model_pretrain", {"recording_noise": 0}, "with noise"),
+        ("TLLinearSystem-gear-v0", "model_pretrain", {"demonstration_noise": 0}, "with noise"),
         ("TLLock-slip-v0", "model_pretrain", {}, "flat Box"),
         ("TLRooms-slip-v0", "pil_iml", {}, "for bandits"),
         ("TLRooms-delay-v0", "dpid", {}, "resets the target"),
