@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from agents.core.agent import Agent
 from agents.core.layers import assign, to_numpy
 from agents.methods.method import Context
+from agents.methods.origins import EVERYTHING, require_same
 from tlenvs.knowledge import Arrays
 
 
@@ -18,11 +19,17 @@ def keep(agent: Agent, name: str, module: nn.Module) -> None:
     )
 
 
-def recall(context: Context, name: str, module: nn.Module) -> bool:
-    """Fill every seed's `module` from the bundle of an earlier run, if one was given."""
+def recall(
+    context: Context, name: str, module: nn.Module, same: tuple[str, ...] = EVERYTHING
+) -> bool:
+    """Fill every seed's `module` from the bundle of an earlier run, if one was given.
+
+    That run must have had the `same` view of the source, settings, sources and teachers.
+    """
     kept = context.earlier and context.earlier.extras.get(name)
     if not isinstance(kept, Arrays):
         return False
+    require_same(context, name, same)
     arrays, tensors = kept.to_dict(), _learned(module)
     stored = {key: array.shape for key, array in arrays.items()}
     wanted = {key: tuple(tensor.shape[1:]) for key, tensor in tensors.items()}

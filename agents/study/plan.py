@@ -16,6 +16,7 @@ from agents.core.stack import Stack
 from agents.core.tasks import Task
 from agents.methods import METHODS, Context, Method
 from agents.methods.demos import DemonstrationSettings, recording
+from agents.methods.origins import ORIGIN, origin
 from tlenvs import Bundle, Pair
 
 _MOST_SEEDS = 10_000
@@ -115,9 +116,10 @@ class Plan:
         if transfer is None:
             return [Phase("target", build(stack, settings), self.steps, self.task)]
         given = transfer.config, transfer.others, transfer.earlier
-        phases = transfer.method.phases(
-            Context(transfer.pair, transfer.knowledge, stack, build, settings, *given)
-        )
+        context = Context(transfer.pair, transfer.knowledge, stack, build, settings, *given)
+        phases = transfer.method.phases(context)
+        if transfer.method.name in (kept := phases[-1].agent.kept):
+            kept[ORIGIN] = lambda seed: origin(context)
         if any(p.agent.annotations and isinstance(p.agent.data, HindsightReplay) for p in phases):
             raise ValueError(
                 f"{transfer.method.name} asks the teacher about each step's own goal, which "

@@ -202,7 +202,7 @@ def _reused(context: Context, agent: Agent, vae: NextState) -> bool:
     agent.kept["state_align_data"] = lambda seed: Arrays.of({"digest": np.array([digest])})
     before: Any = context.earlier and context.earlier.extras.get("state_align_data")
     is_same = before is not None and before.to_dict()["digest"][0] == digest
-    return is_same and recall(context, "state_align", vae)
+    return is_same and recall(context, "state_align", vae, same=())
 
 
 def _descent(context: Context, module: nn.Module, loss: Term, offline: bool) -> Descent:

@@ -135,7 +135,7 @@ def reuse(context: Context, agent: Agent, name: str, module: nn.Module) -> bool:
                     f"the earlier run of {name} aligned {then}, which differs from {now} in more "
                     "than the reward; leave its bundle out"
                 )
-    return recall(context, name, module)
+    return recall(context, name, module, same=())
 
 
 def _default_rewards(pair: Pair) -> list[dict[str, Any]]:

@@ -16,14 +16,13 @@ from agents.core.learners import Descent, Step, Term, Update
 from agents.core.optimizer import Adam
 from agents.core.randomness import stream
 from agents.methods.cloning import source_rollouts
+from agents.methods.keeping import keep, recall
 from agents.methods.method import Context
 from agents.methods.policy._student import (
     StudentSettings,
     anchor,
-    keep_with_view,
     policy_of,
     policy_part,
-    recall_if_same_view,
     succeeded_by,
     tempered_advice,
 )
@@ -118,8 +117,8 @@ def distill_then_learn(context: Context, name: str, agent: Agent, room: Classroo
     student: Any = students[config.head]
     anchor(context, agent, student)
     target = succeeded_by(context, agent, student)
-    keep_with_view(context, agent, name, students)
-    if recall_if_same_view(context, name, students):
+    keep(agent, name, students)
+    if recall(context, name, students):
         return [target]
     cost = config.distill_steps * len(students)
     distillation = Phase(

@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Tuple
-from gymnasium.vector.utils import batch_space
 from pydantic import Field
 from scipy.special import softmax
 from torch import Tensor, nn
@@ -20,18 +18,14 @@ from agents.core.distributions import Categorical
 from agents.core.layers import Net
 from agents.core.models import ActorCritic, Model, QCritic, QNetwork
 from agents.core.stack import Stack
-from agents.methods.keeping import keep, recall
+from agents.methods.constants import checkpoint_fixed_entries, release_constants
 from agents.methods.method import Context
 from agents.methods.policy._warm_start import WarmStartSettings
 from agents.methods.teacher import action_gap, advice
 from tlenvs import Bundle
-from tlenvs.knowledge import Arrays
 
 DEEP = ("dqn", "soft_q", "a2c", "ppo", "trpo", "ddpg", "td3", "sac")
 BATCH = 128
-
-_CONSTANT = 1e-12
-_PROBES = 8
 
 
 class StudentSettings(WarmStartSettings):
@@ -109,17 +103,13 @@ def succeeded_by(
     """
     encoder = agent.model.encoder
     encoder.normalizes, encoder.clip = student.encoder.normalizes, student.encoder.clip
-    encoder.fixed = nn.Buffer(vars(encoder).pop("fixed"))  # So that checkpoints hold it.
+    checkpoint_fixed_entries(encoder)
     begin = partial(_hand_over, agent, student, with_head, power)
     return replace(context.on_target(agent), begin=begin)
 
 
 @torch.no_grad()
 def _hand_over(agent: Agent, student: Model, with_head: bool, power: float) -> None:
-    """Observation entries stay normalised as in the source, unless they never varied there.
-
-    Those start without weight, and are normalised anew.
-    """
     model, encoder = agent.model, agent.model.encoder
     head = policy_net(model).layers[-1]
     fresh = copy.deepcopy(head.state_dict())
@@ -130,50 +120,7 @@ def _hand_over(agent: Agent, student: Model, with_head: bool, power: float) -> N
     elif agent.stack.actions.discrete:
         for weights in head.parameters():
             weights.mul_(power * (getattr(model, "temperature", 0.0) or 1.0))
-    if encoder.normalizes:
-        known = student.encoder.fixed | (encoder.moments.variance > _CONSTANT)
-        encoder.fixed.copy_(known)
-        encoder.std.copy_(torch.where(known, encoder.std, 1.0))
-        encoder.moments.count.zero_()
-        for net in model.modules():
-            if isinstance(net, Net):
-                net.layers[0].weight[:, :, : known.shape[-1]] *= known[..., None]
+    encoder.fixed.copy_(student.encoder.fixed)
+    release_constants(encoder, model, student)
     if follow := agent.steps.get("targets"):
         follow.catch_up()
-
-
-def keep_with_view(context: Context, agent: Agent, name: str, student: nn.Module) -> None:
-    """Keep the student in the run's bundles, with how it saw the source."""
-    keep(agent, name, student)
-    agent.kept[f"{name}_view"] = lambda seed: Arrays.of({"view": _view(context)})
-
-
-def recall_if_same_view(context: Context, name: str, student: nn.Module) -> bool:
-    """As `recall`; but weights that would mean something else in this run are refused."""
-    if not recall(context, name, student):
-        return False
-    earlier: Any = context.earlier
-    before, now = earlier.extras[f"{name}_view"].to_dict()["view"], _view(context)
-    if before.shape != now.shape or not np.allclose(before, now, atol=1e-4):
-        raise ValueError(
-            f"what the bundle keeps of {name} was learned with another mapping, action range, "
-            "activation or `normalize`; match those, or leave the bundle out to learn it anew"
-        )
-    return True
-
-
-def _view(context: Context) -> np.ndarray:
-    """What a student's weights depend on, besides their shapes."""
-    mapping, stack, settings = (
-        context.knowledge.mapping_from_original,
-        context.stack,
-        context.settings,
-    )
-    spaces = Tuple([mapping.source.observation_space, mapping.source.action_space])
-    source = batch_space(spaces, _PROBES)
-    source.seed(0)
-    obs, actions = source.sample()
-    seen = stack.observations.rows(mapping.obs_to_target(obs)), mapping.action_to_target(actions)
-    bounds = np.nan_to_num([stack.actions.low, stack.actions.high])
-    layers = [settings.activation == "relu", settings.normalize]
-    return np.concatenate([np.ravel(part) for part in (*seen, bounds, layers)], dtype=float)

@@ -18,6 +18,7 @@ from agents.core.models import ActorCritic, Model
 from agents.core.optimizer import Adam
 from agents.core.replay import Replay
 from agents.core.stack import Stack
+from agents.methods.keeping import keep, recall
 from agents.methods.method import Context, Method
 from agents.methods.policy import _student
 from agents.methods.policy._stages import BRIEF_LESSONS, acrobot_by_dqn
@@ -70,8 +71,8 @@ def actor_mimic(context: Context) -> list[Phase]:
     if with_head:
         _student.anchor(context, agent, student)
     target = _student.succeeded_by(context, agent, student, with_head=with_head)
-    _student.keep_with_view(context, agent, "actor_mimic", student)
-    if _student.recall_if_same_view(context, "actor_mimic", student):
+    keep(agent, "actor_mimic", student)
+    if recall(context, "actor_mimic", student):
         return [target]
     sources = [context.source_task(index) for index in range(len(context.teachers))]
     steps = config.distill_steps * len(sources)

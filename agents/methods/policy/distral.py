@@ -11,6 +11,7 @@ from agents.core.batch import Batch
 from agents.core.learners import Descent, Normalization, Update
 from agents.core.optimizer import Adam
 from agents.core.replay import Replay
+from agents.methods.keeping import keep, recall
 from agents.methods.method import Context, Method
 from agents.methods.policy import _student
 from agents.methods.policy._stages import SOFT_TABLE, rooms_by_soft_q
@@ -54,13 +55,13 @@ def distral(context: Context) -> list[Phase]:
     under_prior(agent)
     if not config.prior_weight:
         return [context.on_target(agent)]
-    recalled = _student.recall_if_same_view(context, "distral", prior)
+    recalled = recall(context, "distral", prior)
     sources = [context.source_task(index) for index in range(len(context.teachers))]
     if config.joint:
         team = _team(context, prior, [agent, *source_agents(stack.steps)])
-        _student.keep_with_view(context, team, "distral", prior)
+        keep(team, "distral", prior)
         return [context.together(team, [stack.task, *sources])]
-    _student.keep_with_view(context, agent, "distral", prior)
+    keep(agent, "distral", prior)
     warm_start(agent, config.critic_warmup, config.kl_weight)
     target = _student.succeeded_by(context, agent, prior, power=config.prior_weight)
     if recalled:

@@ -175,21 +175,8 @@ def _compose(agent: Any, task: Module, robot: Module) -> None:
     parts.catch_up(agent)
 
 
-def _check_sources(earlier: Bundle, pair: Pair) -> None:
-    """Kept modules are known by their place alone, and those of two tasks look alike."""
-    made: Any = earlier.provenance["training"]
-    sources = tuple(map(Domain.from_data, [made["source"], *made["other_sources"]]))
-    if sources != pair.sources:
-        raise ValueError(
-            "the bundle's modules were trained on other sources, or in another order; give the "
-            f"pair those of its run: {', '.join(map(str, sources))}"
-        )
-
-
 def modular(context: Context) -> list[Phase]:
     config, pair = context.config, context.pair
-    if context.earlier:
-        _check_sources(context.earlier, pair)
     *cells, wanted = (Cell.of(each, config.task_entries) for each in (*pair.sources, pair.target))
     tasks: dict[Any, Module] = {}
     robots: dict[Any, Module] = {}
@@ -224,7 +211,7 @@ def modular(context: Context) -> list[Phase]:
     )
     keep(agent, "modular", grid)
     target = replace(context.on_target(agent), begin=partial(_compose, agent, *chosen))
-    if recall(context, "modular", grid):
+    if recall(context, "modular", grid, same=("settings", "sources")):
         return [target]
     return [_pretraining(context, agent, grid, cells, pairs), target]
 

@@ -17,6 +17,7 @@ from agents.core.part import Part
 from agents.core.stack import Stack
 from agents.methods import Context, Method, Showcase
 from agents.methods.keeping import keep, recall
+from agents.methods.origins import EVERYTHING, MEANING
 from agents.methods.representation import _parts as parts
 from agents.methods.representation._tags import Tagged
 from tlenvs import knowledge
@@ -227,7 +228,8 @@ def pathnet(context: Context) -> list[Phase]:
     keep(agent, "pathnet target", agent.model)
     # In a task sequence, the earlier run's target is this one's latest source.
     goes_on = context.earlier and context.earlier.domain == context.pair.source
-    if recall(context, "pathnet target" if goes_on else "pathnet", agent.source_model):
+    name, same = ("pathnet target", MEANING) if goes_on else ("pathnet", EVERYTHING)
+    if recall(context, name, agent.source_model, same):
         earlier, phases = earlier[-1:], phases[-1:]
     for index, before in enumerate(reversed(earlier)):
         agent.kept[f"source policy {index}"] = partial(_policy_of, before)

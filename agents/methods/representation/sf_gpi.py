@@ -8,6 +8,7 @@ from pydantic import Field
 from agents.core.agent import Agent, Phase
 from agents.methods.keeping import keep, recall
 from agents.methods.method import Context, Method
+from agents.methods.origins import MEANING
 from agents.methods.representation._improvement import (
     CONTINUOUS,
     TeacherSettings,
@@ -63,7 +64,9 @@ def sf_gpi(context: Context) -> list[Phase]:
     count = len(kept_arrays(context, "sf_gpi").get("tastes", context.teachers))
     learned, library = (Library(stack, context.settings, n, terms) for n in (count, count + 1))
     learned.consulted = library.consulted = consulted
-    phases = [] if recall(context, "sf_gpi", learned) else _sources_in_turn(context, learned)
+    phases = (
+        [] if recall(context, "sf_gpi", learned, MEANING) else _sources_in_turn(context, learned)
+    )
 
     agent = _agent(context, library)
     weigh = target_weights(context, agent, library, library)

@@ -12,6 +12,7 @@ from agents.core.layers import to_numpy
 from agents.core.part import Part
 from agents.methods.keeping import keep, recall
 from agents.methods.method import Context, Method
+from agents.methods.origins import MEANING
 from agents.methods.representation._deep_features import (
     DeepFeatures,
     FeatureSettings,
@@ -70,7 +71,7 @@ def sf_linear_map(context: Context) -> list[Phase]:
     for _ in range(count + 1):
         stages.append(Stage(context, [*stages]))
     phases = []
-    if not recall(context, name, nn.ModuleList(stages[:-1])):
+    if not recall(context, name, nn.ModuleList(stages[:-1]), MEANING):
         # The last source first, since a sequence lists its latest task first.
         for stage, index in zip(stages, reversed(range(count)), strict=False):
             phase = context.on_source(stage.agent(context, steps), steps, index)

@@ -1,0 +1,54 @@
+"""What an earlier run kept is reused only where it means the same."""
+
+import pytest
+import torch
+from tiny import quick
+
+import agents
+import tlenvs
+from agents.study.arms import plan_arms
+from agents.study.jobs import Job
+
+BRIEF = {"source_steps": 16, "distill_steps": 16, "distill_updates": 2, "worst_share": 1}
+HEAVY = tlenvs.pair("TLCartPole-mass-v0")
+
+
+def planned(method, backbone, pair, knowledge="expert", **changes):
+    own = {k: v for k, v in BRIEF.items() if k in agents.METHODS[method].settings.model_fields}
+    settings = quick(backbone) | own | changes
+    options = {"backbone": backbone, "knowledge": knowledge, "steps": 2, "evaluations": 0}
+    return plan_arms(pair, method, **options, **settings).transfer
+
+
+def bundle_of(plan):
+    return Job(plan, (0,), torch.device("cpu"), 1).train().bundles[0]
+
+
+@pytest.mark.parametrize(
+    ("method", "backbone", "grows"),
+    [("epopt", "ppo", False), ("distill_teacher", "ppo", False), ("sf_gpi", "dqn", True)],
+)
+def test_only_the_same_origin_is_accepted(method, backbone, grows):
+    earlier = bundle_of(planned(method, backbone, HEAVY))
+
+    def phases(pair, **changes):
+        return planned(method, backbone, pair, earlier, **changes).trial_phases()
+
+    assert len(phases(tlenvs.pair("TLCartPole-gravity-v0"))) == 1
+    with pytest.raises(ValueError, match="another mapping"):
+        phases(tlenvs.pair("TLCartPole-rotated-v0"))
+    with pytest.raises(ValueError, match="other settings"):
+        phases(HEAVY, normalize=False)
+    onward = tlenvs.pair("TLCartPole-gravity-v0", source=HEAVY.target)
+    if grows:
+        assert len(phases(onward)) == 1
+    else:
+        with pytest.raises(ValueError, match="other sources"):
+            phases(onward)
+
+
+def test_a_student_is_not_filed_under_another_teacher():
+    earlier = bundle_of(planned("distill_teacher", "ppo", HEAVY, "medium"))
+    assert len(planned("distill_teacher", "ppo", HEAVY, [earlier, "medium"]).trial_phases()) == 1
+    with pytest.raises(ValueError, match="other teachers"):
+        planned("distill_teacher", "ppo", HEAVY, earlier).trial_phases()
