@@ -106,7 +106,7 @@ class Refitting(Learner):
         self.model, self.ring, self.size = model, ring, 1 + model.width
         box: Any = stack.observations.space
         self.low, self.high = box.low.astype(np.float32), box.high.astype(np.float32)
-        self.is_flag = np.zeros(model.width, bool)  # Always on a bound, and so never clipped to it.
+        self.is_flag: Any = False  # For each entry: always on a bound, so never clipped to it.
         entries = self.size + stack.actions.width
         self.center, self.scale = np.zeros(entries), np.ones(entries)
         self.products = np.triu_indices(entries)

@@ -44,6 +44,9 @@ def objection(pair: Pair, teachers: Sequence[Bundle], backbone: str) -> str | No
             "use a source of the target's robot" if paying is None else "give the source its reward"
         )
         return f"it learns from the source's rewards, which are not the target's here; {mend}"
+    for each in pair.differences:
+        if (each.part, each.family) == ("R", "parameters"):  # One that moves the agent as well.
+            return f"it learns from the source's rewards, which differ by {each.text}"
     return None
 
 

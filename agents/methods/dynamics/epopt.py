@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -21,6 +22,7 @@ from agents.methods.keeping import keep, recall
 from agents.methods.method import Context, Method
 from agents.methods.showcase import Showcase
 from tlenvs import Bundle, Domain, Pair
+from tlenvs.knowledge import rewarded_like
 
 _USUALLY_VARIED = ("mass", "friction", "damping", "gear")
 
@@ -34,18 +36,26 @@ class EpoptSettings(Settings):
     ranked_envs: int = Field(40, gt=0, description="Envs whose episodes are ranked in an update")
     varied: tuple[str, ...] | None = Field(
         None,
-        description="Families to draw. None: the source's own draws if it has any, else those of "
+        description="Families to draw. None: the source's own if it draws physics, else those of "
         "mass, friction, damping and gear that the robot has",
     )
     spread: float = Field(2.0, ge=1, description="Factors are log-uniform from 1/spread to spread")
 
 
+def draws_physics(domain: Domain) -> bool:
+    """A drawn reward, start or sensor does not count."""
+    unpaid = rewarded_like(domain, domain.source()) or domain
+    moving = tuple(shift for shift in unpaid.shifts if shift.part in ("T", "A"))
+    engine = replace(unpaid, shifts=moving).engine()
+    engine.simulator.close()
+    return bool(engine.assembly.variables)
+
+
 def randomized(source: Domain, varied: Sequence[str] | None, spread: float) -> Domain:
     """The source with a factor on each family drawn for each episode."""
     if varied is None:
-        engine = source.engine()
-        engine.simulator.close()
-        knobs = () if engine.assembly.variables else engine.simulator.knobs
+        with closing(source.simulator()) as simulator:
+            knobs = () if draws_physics(source) else simulator.knobs
         varied = [family for family in _USUALLY_VARIED if family in knobs]
     scale = {"scale": {"log_uniform": [1 / spread, spread]}}
     return tlenvs.domain(source, shifts=[{family: scale} for family in varied if spread > 1])
@@ -140,9 +150,7 @@ def epopt(context: Context) -> list[Phase]:
 def _objection(pair: Pair, teachers: Sequence[Bundle], backbone: str) -> str | None:
     if not pair.source.max_episode_steps:
         return "it ranks whole episodes, and the source's have no time limit; give it one"
-    engine = randomized(pair.source, None, 2).engine()
-    engine.simulator.close()
-    if not engine.assembly.variables:
+    if not draws_physics(randomized(pair.source, None, 2)):
         return (
             f"{pair.source.id} has no physics to draw; give the source a distribution, "
             "such as slip={'uniform': [0, 0.3]}"

@@ -1,5 +1,7 @@
 """Proxy tasks: other rewards, which both bodies have already learned to earn."""
 
+import json
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from functools import cached_property, lru_cache
@@ -88,8 +90,7 @@ class Proxies:
         paths = config.proxy_teachers or [("expert", "expert")] * len(rewards)
         if len(paths) != len(rewards):
             raise ValueError(f"there are {len(rewards)} proxy tasks for {len(paths)}; {_MEND}")
-        if held_out := [reward for reward in rewards if _is_evaluated(pair, reward)]:
-            raise ValueError(f"the proxy task {held_out[0]} is the target's own; leave it out")
+        _refuse_evaluated(pair, rewards, "leave it out")
         self.teachers = [
             (
                 _teacher(paying(pair.source, reward), ours),
@@ -127,15 +128,30 @@ def paying(domain: Domain, reward: dict[str, Any]) -> Domain:
 def reuse(context: Context, agent: Agent, name: str, module: nn.Module) -> bool:
     """Keep `module` in the run's bundles, and fill it from an earlier run's if one was given."""
     keep(agent, name, module)
+    pair = context.pair
     if context.earlier:
-        earlier, pair = knowledge.learned_mapping(context.earlier), context.pair
+        earlier = knowledge.learned_mapping(context.earlier)
         for then, now in (earlier.source, pair.source), (earlier.target, pair.target):
             if paying(then, {}) != paying(now, {}):
                 raise ValueError(
                     f"the earlier run of {name} aligned {then}, which differs from {now} in more "
                     "than the reward; leave its bundle out"
                 )
+        kept: Any = context.earlier.extras.get("proxy tasks")
+        if kept is None:
+            raise ValueError(f"the earlier run of {name} names no proxy tasks; leave it out")
+        rewards = json.loads(kept.names[0])
+        _refuse_evaluated(pair, rewards, "leave out the bundle that was aligned on it")
+    else:
+        rewards = context.config.proxy_tasks or _default_rewards(pair)
+    agent.kept["proxy tasks"] = lambda seed: knowledge.Arrays([json.dumps(rewards)], [np.zeros(1)])
     return recall(context, name, module, same=())
+
+
+def _refuse_evaluated(pair: Pair, rewards: Iterable[dict[str, Any]], mend: str) -> None:
+    for reward in rewards:
+        if _is_evaluated(pair, reward):
+            raise ValueError(f"the proxy task {reward} is the target's own; {mend}")
 
 
 def _default_rewards(pair: Pair) -> list[dict[str, Any]]:

@@ -118,6 +118,10 @@ def phases(context: Context) -> list[Phase]:
     def weight() -> Tensor:
         return stack.clock.linear(config.advice_weight, 0, config.advice_until)
 
+    pace: Any = agent.learners["backbone"]
+    if config.advice_weight and config.advice_until * stack.steps <= max(pace.start, pace.every):
+        raise ValueError("advice would fade before the first update; raise advice_until or steps")
+    agent.bends_values = config.advice_weight > 0
     if not isinstance(agent.model, LinearModel):
         agent.steps["critic"].terms["advice"] = lambda batch: (
             weight() * advice_loss(batch.q, batch.advised, config.advice_margin)

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from agents.core.agent import Phase
 from agents.methods.method import Context, Method
+from agents.methods.origins import require_same
 from agents.methods.shaping._potentials import DISCOUNTED, PotentialSettings, shape_by
 from agents.methods.shaping._stages import GREEDY, slippery_rooms
 from tlenvs import Bundle, Domain, Pair
@@ -73,6 +74,7 @@ def agent_space(context: Context) -> list[Phase]:
     fit = cache(partial(regress, context, terms))
     cost = context.config.regression_steps * len(context.teachers)
     if context.earlier:
+        require_same(context, "agent_space", ("sources", "teachers"))
         kept = context.earlier.extras["agent_space"]
         if not isinstance(kept, Arrays) or kept.names != [label, "range"]:
             raise ValueError("the bundle's L has other sensors; use the settings of its run")
@@ -92,6 +94,9 @@ def has_sensors(pair: Pair, teachers: tuple[Bundle, ...], backbone: str) -> str 
     for domain in (*pair.sources, pair.target):
         if not isinstance(space := domain.observation_space, Box) or len(space.shape) != 1:
             return f"it needs vectors of sensors, but {domain.id} observes {space}"
+    turns = [[s for s in d.shifts if s.family == "rotated"] for d in (pair.target, *pair.sources)]
+    if any(each != turns[0] for each in turns):
+        return "it reads sensors by name, and rotated ones mean something else; use pbrs"
     return None if shared_names(pair) else "no observation entry has the same name in all domains"
 
 

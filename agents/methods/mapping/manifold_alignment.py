@@ -147,9 +147,13 @@ class Shadows(Part):
         self.states: Any = np.zeros((rows, flatdim(space)), space.dtype)
         self.fresh, self.ended = np.ones(rows, bool), np.zeros(rows, bool)
 
+    @property
+    def is_tracking(self) -> bool:
+        return self.clock.steps < self.share * self.clock.budget
+
     def gap(self, step: Collected) -> np.ndarray:
         """How far each env now is from its mapped shadow, in spreads of the random states."""
-        if self.clock.steps >= self.share * self.clock.budget:
+        if not self.is_tracking:
             return np.zeros(len(self.fresh))
         if self.fresh.any():
             starts = self._mapped("obs_to_source", step.obs)
@@ -177,9 +181,20 @@ def phases(context: Context) -> list[Phase]:
     # An episode that ends keeps its gap for good, or falling over would be the best way to track.
     forever = 1 / max(1 - agent.gamma, 1 / (stack.task.horizon or 1000))
 
+    # A rollout can outlast the tracking, so its steps are paid by when they were taken.
+    if in_rollouts := "rollouts" in agent.learners:
+        agent.annotations["tracked"] = Annotation(
+            None, lambda step: np.full(len(step.reward), shadows.is_tracking)
+        )
+    elif share and share * probes.left <= agent.random_steps:
+        raise ValueError(
+            "tracking would end before the first update; raise tracking_share or steps"
+        )
+
     def track(batch: Batch) -> Batch:
         cost = batch.gap * (1 + (forever - 1) * batch.terminated)
-        return batch.replace(reward=torch.where(stack.clock.progress < share, -cost, batch.reward))
+        tracking = batch.tracked > 0 if in_rollouts else stack.clock.progress < share
+        return batch.replace(reward=torch.where(tracking, -cost, batch.reward))
 
     agent.relabels.append(track)
     keep_mapping(agent, shadows.mapping)

@@ -62,6 +62,11 @@ def test_a_source_that_draws_its_own_physics_is_left_alone():
     assert randomized(source, None, 2) == source
 
 
+def test_a_source_that_draws_only_its_noise_gets_physics_drawn():
+    source = tlenvs.domain("TLCartPole-v0", shifts=[{"noise": {"std": {"uniform": [0, 0.1]}}}])
+    assert "mass" in [shift.family for shift in randomized(source, None, 2).shifts]
+
+
 @pytest.mark.parametrize("worst_share", [0.2, 1])
 def test_the_source_policy_reaches_the_target_and_is_reused(worst_share):
     plan = plan_for(worst_share=worst_share)

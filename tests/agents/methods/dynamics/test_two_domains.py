@@ -121,6 +121,7 @@ def test_par_fits_its_encoders_to_the_target_alone():
     ("pair", "method", "settings", "message"),
     [
         ("TLPendulum-reward-v0", "darc", {}, "give the source its reward"),
+        ("TLPuddles-layout-v0", "darc", {}, "which differ by puddles"),
         ("MountainCarTo3D", "par", {}, "target's robot"),
         ("TLRooms-layout-v0", "par", {}, "use darc"),
         ("TLCartPole-mass-v0", "darc", {"backbone": "fqi"}, "must be Discrete"),

@@ -59,7 +59,7 @@ def test_equal_values_cost_the_margin():
 
 
 def test_the_deep_loss_is_weighted_advice():
-    loop = loop_for(REWIRED, "advice", "dqn", advice_weight=3, advice_margin=0.5)
+    loop = loop_for(REWIRED, "advice", "dqn", 2000, advice_weight=3, advice_margin=0.5)
     term = loop.phase.agent.steps["critic"].terms["advice"]
     batch = Batch(q=torch.zeros(1, 1, 4), advised=torch.eye(4)[None, :1])
     assert term(batch).item() == pytest.approx(1.5)
@@ -141,3 +141,9 @@ def test_samples_without_rewards_are_refused():
             "fqi",
             knowledge=Bundle(domain=pair.source, demonstrations=demos),
         )
+
+
+def test_advice_that_no_update_would_hear_is_refused_and_bent_values_stay_in():
+    with pytest.raises(ValueError, match="fade before the first update"):
+        loop_for(REWIRED, "advice", "fqi", train_every=100)
+    assert loop_for(REWIRED, "advice", "fqi", train_every=50).phase.agent.bends_values

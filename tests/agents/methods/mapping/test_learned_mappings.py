@@ -155,9 +155,19 @@ def test_alignment_tracks_the_mapped_teacher_and_then_earns_the_true_reward(monk
     assert [phase.source_cost for phase in loop.phases] == [32, 0, 8]
 
     batch = Batch(reward=torch.ones(2), gap=torch.ones(2), terminated=torch.tensor([0.0, 1]))
-    assert agent.relabel(batch).reward.tolist() == [1, 1]
-    loop.stack.clock.progress.fill_(0.4)
-    assert agent.relabel(batch).reward.tolist() == pytest.approx([-1, -10])
+    assert agent.relabel(batch.replace(tracked=torch.zeros(2))).reward.tolist() == [1, 1]
+    paid = agent.relabel(batch.replace(tracked=torch.ones(2))).reward
+    assert paid.tolist() == pytest.approx([-1, -10])
+
+
+def test_replayed_steps_earn_the_true_reward_once_tracking_is_over():
+    loop = loop_of(plan_for("manifold_alignment", backbone="sac", learning_starts=0))
+    batch = Batch(reward=torch.ones(1), gap=torch.ones(1), terminated=torch.zeros(1))
+    for progress, paid in ((0.1, -1), (0.9, 1)):
+        loop.stack.clock.progress.fill_(progress)
+        assert loop.phases[-1].agent.relabel(batch).reward.item() == paid
+    with pytest.raises(ValueError, match="before the first update"):
+        loop_of(plan_for("manifold_alignment", backbone="sac"))
 
 
 def test_an_identity_dictionary_thresholds_softly():
@@ -251,3 +261,18 @@ def test_dail_reaches_an_unseen_goal_without_a_target_step():
     bundle = bundle_of(plan)
     assert bundle.measured_return >= 0.8
     assert bundle.evaluate().mean() >= 0.8
+
+
+def test_an_alignment_is_not_reused_for_a_task_that_it_was_learned_on():
+    easy, hard = (tlenvs.pair("TLReach-reward-v0", level=level) for level in ("easy", "hard"))
+    earlier = bundle_of(plan_for("invariant_features", easy))
+    with pytest.raises(ValueError, match="is the target's own; leave out the bundle"):
+        loop_of(plan_for("invariant_features", hard, knowledge=earlier))
+
+
+def test_tracking_that_is_shorter_than_a_rollout_is_still_paid():
+    plan = plan_for("manifold_alignment", steps=48, envs=1, rollout=16, tracking_share=0.25)
+    agent = finish(loop_of(plan)).phase.agent
+    steps = agent.data.everything()
+    paid = agent.relabel(steps).reward.flatten()
+    assert (paid[:4] < 0).all() and torch.equal(paid[4:], steps.reward.flatten()[4:])

@@ -297,6 +297,8 @@ def test_agent_space_reuses_its_regression(tmp_path):
     assert np.array_equal(again.agent.kept["agent_space"](0).values[0], kept.values[0])
     with pytest.raises(ValueError, match="other sensors"):
         on_pair(pair, "agent_space", **values | {"sensors": ["row"]})
+    with pytest.raises(ValueError, match="other teachers"):
+        on_pair(pair, "agent_space", **values | {"knowledge": [values["knowledge"], "medium"]})
 
 
 @pytest.mark.parametrize(
@@ -307,6 +309,7 @@ def test_agent_space_reuses_its_regression(tmp_path):
         ("TLRoomsPixels-slip-v0", "lfds", "dqn", {}, "images"),
         ("TLRooms-slip-v0", "agent_space", "sarsa", {}, "vectors of sensors"),
         ("TLCartPole-gravity-v0", "agent_space", "dqn", {"sensors": ["nose"]}, "match no"),
+        ("TLPuddles-rotated-v0", "agent_space", "sarsa", {}, "rotated ones"),
         ("TLRooms-slip-v0", "dpba", "q_learning", {"corrected": True}, "use sarsa"),
         ("TLRooms-slip-v0", "pba_back", "sarsa", {"gamma": 0}, "set gamma"),
     ],
