@@ -4,8 +4,10 @@ from functools import partial
 from typing import Any
 
 from pydantic import Field
+from torch import Tensor
 
 from agents.core.agent import Agent, Phase
+from agents.core.batch import Batch
 from agents.methods.keeping import keep, recall
 from agents.methods.method import Context, Method
 from agents.methods.origins import MEANING
@@ -51,7 +53,13 @@ def _sources_in_turn(context: Context, library: Library) -> list[Phase]:
     """The last source first, since a sequence lists its latest task first."""
     count, steps = library.shape[0], context.config.source_steps
     agent = _agent(context, library, steps * count)
-    agent.learners["weights"] = Regression(agent, library, library, context.config.ridge)
+
+    def of_this_source(batch: Batch) -> Tensor:
+        """Replay also holds the earlier sources' steps. In source i, i + 1 policies are current."""
+        return batch.reward_features * (batch.task + 1 == library.current.sum(1))[..., None]
+
+    ridge = context.config.ridge
+    agent.learners["weights"] = Regression(agent, library, library, ridge, of_this_source)
     phases = [context.on_source(agent, steps, index) for index in reversed(range(count))]
     return [beginning(p, partial(library.take_over, library, n)) for n, p in enumerate(phases)]
 

@@ -77,6 +77,11 @@ def test_sf_gpi_knows_each_old_policy_under_new_weights_and_improves_on_them(tra
     np.testing.assert_allclose(psi(library)[HOME, :, JOURNEY], journeys, atol=1e-3)
 
 
+def test_replay_does_not_blend_an_earlier_sources_reward_into_a_later_ones_weights():
+    loop = run("TripMix", "sf_gpi", "dqn", 1, **SMALL, **RANDOM, source_steps=320)
+    np.testing.assert_allclose(loop.phase.agent.model.tastes[0, :2], [[0, 1], [1, 0]], atol=0.01)
+
+
 def test_traces_carry_the_first_success_back_along_its_path():
     start = tlenvs.domain("TLGrid-v0", size=3)
     loop = loop_of(plan(tlenvs.pair(start, source=start), "sf_gpi", "q_learning", source_envs=1))
