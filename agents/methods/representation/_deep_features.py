@@ -7,7 +7,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from agents.core.batch import Batch
-from agents.core.layers import Net
+from agents.core.layers import Linear, Net
 from agents.core.learners import Descent, Step
 from agents.methods.method import Context
 from agents.methods.representation._library import Library, folded, with_layers
@@ -36,6 +36,9 @@ class DeepFeatures(Library):
     def encode(self, obs: Tensor) -> Tensor:
         """Detached: TD errors would shrink φ to zero, where they vanish (Kulkarni et al. 2016)."""
         return self.phi(self.encoder(obs)).detach()
+
+    def readers(self) -> list[Linear]:
+        return self.phi.layers[:1]
 
     def member(self, seed: int, policy: int) -> Any:
         return self.q_through(self, seed, np.eye(self.shape[-1]))

@@ -17,10 +17,12 @@ from agents.core.agent import Agent, Behaviour, Phase
 from agents.core.batch import Batch
 from agents.core.behaviours import EpsilonGreedy
 from agents.core.distributions import ActionRange
+from agents.core.encoder import Encoder
 from agents.core.learners import Normalization
 from agents.core.models import Model
 from agents.core.stack import Stack
 from agents.methods.cloning import CloningSettings, cloning_phase
+from agents.methods.constants import checkpoint_fixed_entries
 from agents.methods.copying import copy_teacher, teacher_shape
 from agents.methods.keeping import keep, recall
 from agents.methods.method import Context
@@ -129,6 +131,7 @@ class Improved(Model):
     def __init__(self, stack: Stack, advised: Advised, own: Any) -> None:
         super().__init__(stack, normalize=False)
         self.advised, self.own, self.width = advised, own, advised.width
+        checkpoint_fixed_entries(own.encoder)
 
     def perceive(self, observations: Any) -> np.ndarray:
         return self.advised.perceive(observations)
@@ -212,16 +215,16 @@ class _SeenNormalization(Normalization):
         self.encoder.observe(self.ring.latest(self.slots).obs[..., :width])
 
 
-def _ignore_advice(agent: Agent) -> None:
+def _normalize_without_advice(agent: Agent, encoder: Encoder, name: str = "normalization") -> None:
     if "normalization" in agent.learners:
         old: Any = agent.learners["normalization"]
-        timing = agent.envs, old.slots
-        agent.learners["normalization"] = _SeenNormalization(old.encoder, old.ring, *timing)
+        agent.learners[name] = _SeenNormalization(encoder, old.ring, agent.envs, old.slots)
 
 
 def improving(context: Context, agent: Agent, advised: Advised) -> Agent:
     """Make the backbone's agent act on the library too."""
     stack = context.stack
+    _normalize_without_advice(agent, agent.model.encoder)
     if isinstance(explorer := agent.behaviour, EpsilonGreedy):
         agent.model = explorer.model = Improved(stack, advised, agent.model)  # type: ignore[assignment]
     else:
@@ -230,7 +233,6 @@ def improving(context: Context, agent: Agent, advised: Advised) -> Agent:
     if isinstance(latest := agent.data, LatestStep):
         learner: Any = agent.learners["backbone"]
         learner.sample = lambda: agent.model.with_features(agent.relabel(latest.step))
-    _ignore_advice(agent)
     return agent
 
 
@@ -248,7 +250,7 @@ def _evaluation(context: Context, advised: Advised) -> Phase:
 
     agent.behaviour = TakingTurns(agent, config, offers)
     agent.learners["weights"] = Regression(agent, advised, library, config.ridge)
-    _ignore_advice(agent)
+    _normalize_without_advice(agent, library.encoder)
     return beginning(all_sources(context, agent), lambda: library.current.fill_(True))
 
 
@@ -289,12 +291,14 @@ def improve_on_teachers(context: Context, name: str, consulted: slice) -> list[P
     library.consulted, advised = consulted, Advised(stack, library, teachers)
     agent, cloning = _newcomer(context)
     improving(context, agent, advised)
+    _normalize_without_advice(agent, library.encoder, "library normalization")
     model: Any = agent.model
     wanted = bootstrapped(library, next_actions=lambda batch: model.policy_actions(batch.next_obs))
     agent.learners["successors"] = beside(agent, advised, fitting(context, library, wanted))
     weigh = target_weights(context, agent, advised, library)
     keep(agent, name, learned)
     inherit = partial(library.take_over, learned, count)
-    target = beginning(context.on_target(agent), inherit, weigh, model.start_own)
+    start = inherit, weigh, model.start_own, library.release_constants
+    target = beginning(context.on_target(agent), *start)
     phases = [] if recalled else [_evaluation(context, Advised(stack, learned, teachers))]
     return [*phases, *cloning, target]

@@ -1,5 +1,6 @@
 """The successor features ψ of several policies, in one table or one network."""
 
+import copy
 import dataclasses
 import math
 from collections.abc import Callable
@@ -11,9 +12,11 @@ from torch import Tensor, nn
 
 from agents.backbones.linear import LinearModel, LinearSettings
 from agents.core.distributions import ActionRange
-from agents.core.layers import Net, to_numpy
+from agents.core.layers import Linear, Net, to_numpy
 from agents.core.models import QModel
 from agents.core.stack import Stack
+from agents.methods.constants import checkpoint_fixed_entries
+from agents.methods.representation._constants import release
 from tlenvs import knowledge
 from tlenvs.knowledge import MaxDiscreteQ, MaxQ
 
@@ -104,6 +107,7 @@ class Library(QModel):
         self, stack: Stack, settings: Any, policies: int, terms: int, **network: Any
     ) -> None:
         super().__init__(stack, getattr(settings, "normalize", False))
+        checkpoint_fixed_entries(self.encoder)
         self.shape = policies, stack.actions.count if stack.actions.discrete else 1, terms
         outputs = math.prod(self.shape)
         self.head: Any
@@ -172,9 +176,24 @@ class Library(QModel):
         for name, tensor in self.state_dict().items():
             tensor.copy_(given[name])
 
+    def readers(self) -> list[Linear]:
+        """The layers that read the encoder's features."""
+        return [] if self.is_table else self.head.layers[:1]
+
+    def release_constants(self) -> None:
+        """Before the target: the normaliser will move only the entries that have not varied."""
+        release(self.encoder, self.readers())
+
+    def ignore_constants(self) -> None:
+        """For a library that learns no more: those entries lose their weights, and no more."""
+        release(copy.deepcopy(self.encoder), self.readers())
+
     @torch.no_grad()
     def copy_values(self, model: Any) -> None:
-        """Give a backbone's model, of the head's kind and size, the last policy's ψ·w."""
+        """Give a backbone's model, of the head's kind and size, the last policy's ψ·w.
+
+        Its fixed entries must be checkpointed.
+        """
 
         def scored(outputs: Tensor) -> Tensor:
             last = outputs.unflatten(-1, self.shape)[..., -1, :, :]
@@ -186,6 +205,7 @@ class Library(QModel):
         model.encoder.load_state_dict(self.encoder.state_dict())
         for ours, theirs in zip(self.head.parameters(), model.net.parameters(), strict=True):
             theirs.copy_(scored(ours) if ours in self._by_policy else ours)
+        release(model.encoder, model.net.layers[:1], keeps_moving=True)
 
     @property
     def _by_policy(self) -> set[Tensor]:

@@ -140,7 +140,7 @@ def library_agent(
 ) -> Agent:
     """The backbone's data, exploration and pace, with another model and other learning steps.
 
-    Only the sources move the normaliser, as what was learned there depends on it.
+    The target's phase must begin with the library's `release_constants`.
     """
     changes = {"n_step": 1} if hasattr(context.settings, "n_step") else {}
     if getattr(context.settings, "priority_exponent", 0):
@@ -153,8 +153,6 @@ def library_agent(
     learner.sample, learner.steps = single_steps(agent, model), nn.ModuleDict(steps)
     if "normalization" in agent.learners:
         agent.learners["normalization"].encoder = model.encoder
-        if not source_steps:
-            del agent.learners["normalization"]
     return agent
 
 

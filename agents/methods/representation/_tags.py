@@ -11,6 +11,7 @@ from agents.core.agent import Agent
 from agents.core.encoder import Encoder
 from agents.core.models import ActorCritic
 from agents.core.part import Part
+from agents.methods.constants import checkpoint_fixed_entries
 
 
 class _TagEncoder(Part):
@@ -18,6 +19,7 @@ class _TagEncoder(Part):
         super().__init__()
         self.plain, self.tags, self.normalizes = plain, tags, plain.normalizes
         self.export = plain.export
+        checkpoint_fixed_entries(plain)
 
     def forward(self, obs: Tensor) -> Tensor:
         return torch.cat([(obs[..., -1:] == self.tags).float(), self.plain(obs[..., :-1])], -1)

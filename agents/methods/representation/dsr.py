@@ -37,7 +37,7 @@ def dsr(context: Context) -> list[Phase]:
     target_weights(context, agent, model, model, features=lambda batch: batch.next_features)
     keep(agent, "dsr", learned)
     inherit = partial(model.load_state_dict, learned.state_dict())
-    return [*phases, beginning(context.on_target(agent), inherit)]
+    return [*phases, beginning(context.on_target(agent), inherit, model.release_constants)]
 
 
 DSR = Method(

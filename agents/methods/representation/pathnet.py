@@ -19,6 +19,7 @@ from agents.methods import Context, Method, Showcase
 from agents.methods.keeping import keep, recall
 from agents.methods.origins import EVERYTHING, MEANING
 from agents.methods.representation import _parts as parts
+from agents.methods.representation._constants import release
 from agents.methods.representation._tags import Tagged
 from tlenvs import knowledge
 
@@ -195,6 +196,8 @@ def _inherit(agent: Any, before: Any) -> None:
         for (own, kept), theirs in zip(net.spread(frozen).items(), old.spread(frozen), strict=True):
             own.copy_(torch.where(kept > 0, theirs, own))
     parts.take_normalizer(agent.model, before.model)
+    # Frozen modules need the inputs that they read to stay as they were.
+    release(agent.model.encoder.plain, (net.grid[0] for net in parts.nets_of(agent.model)))
     agent.learners["evolution"].express()
 
 
@@ -221,7 +224,6 @@ def pathnet(context: Context) -> list[Phase]:
     phases.append(context.on_target(agent))
     for index, before in enumerate(earlier, 1):
         heir = phases[index].agent
-        del heir.learners["normalization"]  # Frozen modules need their inputs to stay as they were.
         phases[index] = replace(phases[index], begin=partial(_inherit, heir, before))
     agent.source_model = earlier[-1].model
     keep(agent, "pathnet", agent.source_model)

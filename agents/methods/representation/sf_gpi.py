@@ -79,8 +79,8 @@ def sf_gpi(context: Context) -> list[Phase]:
     agent = _agent(context, library)
     weigh = target_weights(context, agent, library, library)
     keep(agent, "sf_gpi", library)
-    target = beginning(context.on_target(agent), partial(library.take_over, learned, count), weigh)
-    return [*phases, target]
+    inherit = partial(library.take_over, learned, count)
+    return [*phases, beginning(context.on_target(agent), inherit, library.release_constants, weigh)]
 
 
 SF_GPI = Method(

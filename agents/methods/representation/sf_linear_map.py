@@ -40,6 +40,7 @@ class Stage(Part):
 
     def inherit(self) -> None:
         if self.earlier:
+            self.earlier[-1].model.ignore_constants()
             self.model.load_state_dict(self.earlier[-1].model.state_dict())
             self.maps[:, :-1] = self.earlier[-1].maps
 
@@ -79,7 +80,8 @@ def sf_linear_map(context: Context) -> list[Phase]:
     agent = stages[-1].agent(context)
     keep(agent, name, nn.ModuleList(stages))
     agent.kept |= {f"earlier_q_{task}": stages[-1].earlier_q(task) for task in range(count)}
-    return [*phases, beginning(context.on_target(agent), stages[-1].inherit)]
+    start = stages[-1].inherit, stages[-1].model.release_constants
+    return [*phases, beginning(context.on_target(agent), *start)]
 
 
 SF_LINEAR_MAP = Method(

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from agents.core.agent import Phase
 from agents.core.batch import Batch
+from agents.core.layers import Linear
 from agents.methods.keeping import keep, recall
 from agents.methods.method import Context, Method
 from agents.methods.representation._improvement import (
@@ -42,6 +43,9 @@ class Basis(Library):
         super().__init__(context.stack, context.settings, count, count)
         self.rewards = Library(context.stack, context.settings, 1, count)
         self.tastes = nn.Buffer(self.tastes + context.stack.tensor(torch.eye(count)))
+
+    def readers(self) -> list[Linear]:
+        return super().readers() + self.rewards.readers()
 
     def base_rewards(self, batch: Batch) -> Tensor:
         """φ: the reward that each source is predicted to pay for the step."""
@@ -83,6 +87,7 @@ def sf_reward_basis(context: Context) -> list[Phase]:
 
     def start() -> None:
         basis.weights.fill_(1 / count)
+        basis.ignore_constants()
         model.start_own()
         if basis.is_table:  # It would unlearn the hopes of a wrong guess only cell by cell.
             model.own.weights.clamp_(max=0)

@@ -21,6 +21,7 @@ from agents.core.stack import Stack
 from agents.methods import Context, Method, Showcase
 from agents.methods.keeping import keep, recall
 from agents.methods.representation import _parts as parts
+from agents.methods.representation._constants import release
 from agents.methods.representation._tags import Tagged, lanes_for
 from tlenvs import Bundle, Domain, Pair
 from tlenvs.knowledge.architectures import Subpolicies
@@ -225,6 +226,7 @@ def _sketch_of(domain: Domain) -> str:
 def _inherit(agent: Any, learned: nn.ModuleDict) -> None:
     parts.copy_all(agent.model.actor.parameters(), learned["actor"].parameters())
     parts.take_normalizer(agent.model, learned)
+    release(agent.model.encoder.plain, agent.model.actor.net.subpolicies.layers[:1])
 
 
 def sketches(context: Context) -> list[Phase]:
@@ -245,7 +247,6 @@ def sketches(context: Context) -> list[Phase]:
     source.learners["curriculum"] = curriculum = Curriculum(source, known, config.mastery)
     source.annotations["weight"] = Annotation(None, curriculum.note)
     agent = _sketched(context, [wanted], symbols, context.stack.steps)
-    del agent.learners["normalization"]
     agent.learned = learned = nn.ModuleDict(
         {n: getattr(source.model, n) for n in ("actor", "encoder")}
     )

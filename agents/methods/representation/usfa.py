@@ -143,7 +143,7 @@ def usfa(context: Context) -> list[Phase]:
 
     weigh = target_weights(context, agent, model, model)
     keep(agent, "usfa", learned)
-    return [*phases, beginning(context.on_target(agent), inherit, weigh)]
+    return [*phases, beginning(context.on_target(agent), inherit, model.release_constants, weigh)]
 
 
 USFA = Method(

@@ -16,6 +16,7 @@ from agents.core.dataset import Dataset
 from agents.core.layers import Net, assign
 from agents.core.learners import Descent, Update
 from agents.core.optimizer import Adam
+from agents.methods.constants import checkpoint_fixed_entries
 from agents.methods.keeping import keep, recall
 from agents.methods.method import Context, Method
 from agents.methods.representation._factors import factorise, goal_of, value_table
@@ -109,6 +110,7 @@ def uvfa(context: Context) -> list[Phase]:
     model = TwoStreams(context, rank, len(goal))
     phases = [] if recall(context, "uvfa", model) else [_regression(context, model)]
     agent = backbone_for(context)
+    checkpoint_fixed_entries(agent.model.encoder)
     keep(agent, "uvfa", model)
     told = context.stack.tensor(goal) if config.read_goal else None
     return [*phases, beginning(context.on_target(agent), lambda: model.start(agent.model, told))]
