@@ -13,6 +13,7 @@ from agents.core.layers import assign, to_numpy
 from agents.core.learners import Effect
 from agents.core.part import Part
 from agents.methods.method import Context, Method
+from agents.methods.origins import MEANING, require_same
 from agents.methods.representation._library import Library
 from agents.methods.representation._successors import (
     SourceSettings,
@@ -95,7 +96,7 @@ class Cache(Part):
 
     def load(self, tables: Any, gains: Any) -> None:
         if tables.shape[1:] != self.tables.shape[2:]:
-            raise ValueError("the bundle's cached values have other tiles; use those of its run")
+            raise ValueError("the bundle's cached values are of other spaces; use those of its run")
         assign(self.tables[:, :-1], tables)
         assign(self.gains[:, :-1], gains)
         self.held[:, :-1] = True
@@ -103,8 +104,8 @@ class Cache(Part):
 
 def variable_reward(context: Context) -> list[Phase]:
     pair, steps = context.pair, context.config.source_steps
-    kept, model = kept_arrays(context, "variable_reward"), VectorValues(context)
-    count = len(kept.get("gains", context.teachers))
+    kept = kept_arrays(context, "variable_reward", "observation", "action", "reward")
+    count, model = len(kept.get("gains", context.teachers)), VectorValues(context)
     cache = Cache(context, model, count + 1)
 
     def agent_for(source_steps: int = 0) -> Agent:
@@ -118,6 +119,7 @@ def variable_reward(context: Context) -> list[Phase]:
 
     phases = []
     if kept:
+        require_same(context, "variable_reward", MEANING)
         cache.load(**kept)
     else:
         learner = agent_for(steps * count)
