@@ -8,8 +8,9 @@ import numpy as np
 
 from agents.core.spaces import Observations
 from agents.methods.representation._weights import weights_of
-from tlenvs import Bundle, Domain
+from tlenvs import Bundle, Domain, Pair
 
+LEAST_SPREAD = 1e-9
 _NOISE = 0.5
 _MOST_ROUNDS, _SETTLED = 500, 1e-5
 
@@ -27,6 +28,29 @@ def goal_of(domain: Domain, target: Domain) -> np.ndarray:
         ):
             raise ValueError(f"{domain.id} draws a goal for each episode; give it a fixed one")
     return np.concatenate([np.ravel(goal), weights_of(domain, target.reward_names)])
+
+
+def unreadable_goal(pair: Pair) -> str | None:
+    """Why the target's goal vector would not say how its task differs from the sources'."""
+    try:
+        *goals, wanted = (goal_of(each, pair.target) for each in (*pair.sources, pair.target))
+    except ValueError as error:
+        return str(error)
+    if any(len(goal) != len(wanted) for goal in goals):
+        return "the sources' goals and the target's have different lengths; use one kind of goal"
+    differs, varies = ~np.isclose(goals, wanted), np.std(goals, 0) > LEAST_SPREAD
+    if (differs & ~varies).any():
+        return (
+            "the target differs in a goal coordinate or reward weight that all the sources share; "
+            "add a source that varies it"
+        )
+    twins = (own for own, row in zip(pair.by_source(), differs, strict=True) if not row.any())
+    if not varies.any() or any(each.part == "R" for own in twins for each in own.differences):
+        return (
+            "it knows a task by its goal and reward weights, and those do not tell the target from "
+            "the sources; use sources that differ in them, or another method"
+        )
+    return None
 
 
 def value_table(

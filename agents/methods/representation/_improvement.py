@@ -283,9 +283,8 @@ def improve_on_teachers(context: Context, name: str, consulted: slice) -> list[P
     learned = kind(stack, context.settings, count, terms)
     digest = zlib.crc32(str([each.original.fingerprint for each in context.teachers]).encode())
     learned.teachers = nn.Buffer(stack.zeros(1, dtype=torch.int64) + digest)
-    recalled = kept_arrays(context, name).get("teachers") == digest and recall(
-        context, name, learned
-    )
+    kept = kept_arrays(context, name, "reward")
+    recalled = kept.get("teachers") == digest and recall(context, name, learned)
 
     library = kind(stack, context.settings, count + (kind is BoxLibrary), terms)
     library.consulted, advised = consulted, Advised(stack, library, teachers)

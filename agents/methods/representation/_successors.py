@@ -190,10 +190,12 @@ def all_sources(context: Context, agent: Agent) -> Phase:
     return context.together(agent, tasks, context.config.source_steps * len(tasks), "sources")
 
 
-def kept_arrays(
-    context: Context, name: str, same: tuple[str, ...] = ("observation", "action", "reward")
-) -> dict[str, Any]:
-    """What an earlier run of the method has kept, if one was given and its ψ mean the same."""
+def kept_arrays(context: Context, name: str, *same: str) -> dict[str, Any]:
+    """What an earlier run has kept, if one was given, with this discount and the `same` entries.
+
+    Its origin covers neither of those. Where the sources may differ, it leaves even the names of
+    observations and actions open.
+    """
     earlier = context.earlier
     if earlier is None:
         return {}

@@ -25,7 +25,7 @@ class DSRSettings(FeatureSettings, LearnedFeatureSettings):
 
 def dsr(context: Context) -> list[Phase]:
     learned, model, phases = DeepFeatures(context), DeepFeatures(context), []
-    if kept_arrays(context, "dsr", ("observation", "action")):
+    if kept_arrays(context, "dsr"):
         recall(context, "dsr", learned)
     else:
         steps = {"features": feature_step(context, learned), **successor_steps(context, learned)}

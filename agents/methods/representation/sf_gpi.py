@@ -69,7 +69,8 @@ def sf_gpi(context: Context) -> list[Phase]:
     consulted = slice(0 if context.config.use_gpi else -1, None)
     if not stack.actions.discrete:
         return improve_on_teachers(context, "sf_gpi", consulted)
-    count = len(kept_arrays(context, "sf_gpi").get("tastes", context.teachers))
+    kept = kept_arrays(context, "sf_gpi", "observation", "action", "reward")
+    count = len(kept.get("tastes", context.teachers))
     learned, library = (Library(stack, context.settings, n, terms) for n in (count, count + 1))
     learned.consulted = library.consulted = consulted
     phases = (

@@ -66,7 +66,7 @@ class Stage(Part):
 
 def sf_linear_map(context: Context) -> list[Phase]:
     name, steps = "sf_linear_map", context.config.source_steps
-    kept = kept_arrays(context, name, ("observation", "action"))
+    kept = kept_arrays(context, name, "observation", "action")
     count = sum(key.endswith(".maps") for key in kept) or len(context.teachers)
     stages: list[Stage] = []
     for _ in range(count + 1):

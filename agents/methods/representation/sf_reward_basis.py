@@ -75,9 +75,7 @@ def _learn_basis(context: Context, basis: Basis) -> Phase:
 
 def sf_reward_basis(context: Context) -> list[Phase]:
     name = "sf_reward_basis"
-    count = len(
-        kept_arrays(context, name, ("observation", "action")).get("tastes", context.teachers)
-    )
+    count = len(kept_arrays(context, name).get("tastes", context.teachers))
     basis = Basis(context, count)
     phases = [] if recall(context, name, basis) else [_learn_basis(context, basis)]
     agent = improving(context, backbone_for(context), Advised(context.stack, basis, ()))

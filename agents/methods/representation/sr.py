@@ -76,7 +76,7 @@ def _steps(context: Context, model: Occupancies, greedy: bool) -> dict[str, Step
 
 def sr(context: Context) -> list[Phase]:
     learned, model, phases = Occupancies(context), Occupancies(context), []
-    if kept_arrays(context, "sr", ("observation", "action")):
+    if kept_arrays(context, "sr"):
         recall(context, "sr", learned)
     elif steps := context.config.source_steps:
         explorer = library_agent(context, learned, _steps(context, learned, False), steps)

@@ -125,7 +125,7 @@ def _learn_in_sources(context: Context, model: Universal) -> Phase:
 
 
 def usfa(context: Context) -> list[Phase]:
-    count = len(kept_arrays(context, "usfa").get("sources", context.teachers))
+    count = len(kept_arrays(context, "usfa", "reward").get("sources", context.teachers))
     learned, model = Universal(context, count), Universal(context, count)
     phases = [] if recall(context, "usfa", learned) else [_learn_in_sources(context, learned)]
     rows = context.stack.tensor(range(context.settings.batch_size), torch.int64)

@@ -19,7 +19,13 @@ from agents.core.optimizer import Adam
 from agents.methods.constants import checkpoint_fixed_entries
 from agents.methods.keeping import keep, recall
 from agents.methods.method import Context, Method
-from agents.methods.representation._factors import factorise, goal_of, value_table
+from agents.methods.representation._factors import (
+    LEAST_SPREAD,
+    factorise,
+    goal_of,
+    unreadable_goal,
+    value_table,
+)
 from agents.methods.representation._library import Library
 from agents.methods.representation._successors import backbone_for, beginning, kept_arrays
 from agents.methods.showcase import Showcase
@@ -95,7 +101,7 @@ def _regression(context: Context, model: TwoStreams) -> Phase:
         rows, spread = stack.tensor(factors()[0]["obs"]), goals.std(0)
         model.encoder.observe(rows.expand(stack.size, -1, -1))
         assign(model.centre, goals.mean(0))
-        assign(model.spread, np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-9))
+        assign(model.spread, 1 / np.where(spread > LEAST_SPREAD, spread, np.inf))
         assign(model.scale, factors()[2])
 
     cost = config.source_steps * len(goals)
@@ -105,7 +111,7 @@ def _regression(context: Context, model: TwoStreams) -> Phase:
 
 def uvfa(context: Context) -> list[Phase]:
     config, target = context.config, context.pair.target
-    goal, kept = goal_of(target, target), kept_arrays(context, "uvfa")
+    goal, kept = goal_of(target, target), kept_arrays(context, "uvfa", "reward")
     rank = kept["weights"].shape[-1] if kept else min(config.rank, len(context.teachers))
     model = TwoStreams(context, rank, len(goal))
     phases = [] if recall(context, "uvfa", model) else [_regression(context, model)]
@@ -122,7 +128,7 @@ def _unfit(pair: Pair, teachers: tuple[Bundle, ...], backbone: str) -> str | Non
         return f"on {backbone} it needs Discrete observations, at most {_MOST_STATES:,} of them"
     if len(set(pair.sources)) < 2:
         return "it needs two or more sources, with different goals or reward weights"
-    return None
+    return unreadable_goal(pair)
 
 
 UVFA = Method(

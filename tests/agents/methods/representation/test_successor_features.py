@@ -288,6 +288,19 @@ def test_uvfa_predicts_the_values_of_a_withheld_goal(backbone):
     assert policy(np.array([0, 1, 3, 4, 5, 6, 7, 8])).tolist() == [1] * 2 + [3] * 6
 
 
+def test_uvfa_refuses_a_target_that_its_goal_vector_does_not_describe():
+    drifts = [tlenvs.domain("TLBandit-reward-v0", drift=drift) for drift in (0, 30)]
+    costs = ([{"reward": {"weights": {"time": cost}}}] for cost in (-1, -2))
+    puddles = [tlenvs.domain("TLPuddles-v0", shifts=shifts) for shifts in costs]
+    for target, sources, message in (
+        ("TLBandit-reward-v0", drifts, "do not tell the target from the sources"),
+        ("TLPuddles-layout-v0", puddles, "do not tell the target from the sources"),
+        (corridor(goal=2, exit0=3), [corridor(goal=1), corridor(goal=3)], "all the sources share"),
+    ):
+        pair = tlenvs.pair(target, source=sources)
+        assert message in agents.METHODS["uvfa"].requires(pair, (), "dqn")
+
+
 CASES = [
     ("gpi", "sarsa", "TripMix"),
     ("gpi", "dqn", "TripMix"),
@@ -345,6 +358,23 @@ def test_a_library_grows_by_one_policy_with_each_task_of_a_sequence():
     assert bundle.source_steps == 1504 + 2 * 200
     with pytest.raises(ValueError, match=r"discounted by 1\.0"):
         loop_of(plan(pair, "sf_gpi", "q_learning", knowledge=bundle, gamma=0.5))
+
+
+@pytest.mark.parametrize(
+    ("method", "backbone", "pair", "settings", "message"),
+    [
+        ("variable_reward", "r_learning", "gravity", {"low": [-2, -1], "high": [2, 1]}, "settings"),
+        ("variable_reward", "r_learning", "rewired", {}, "other action entries"),
+        ("dsr", "dqn", "rewired", {}, "another mapping"),
+    ],
+)
+def test_kept_values_are_refused_where_they_mean_something_else(
+    method, backbone, pair, settings, message
+):
+    made = plan("TLMountainCar-gravity-v0", method, backbone, 2, **BLINK)
+    bundle = bundle_of(made, finish(loop_of(made)))
+    with pytest.raises(ValueError, match=message):
+        loop_of(plan(f"TLMountainCar-{pair}-v0", method, backbone, knowledge=bundle, **settings))
 
 
 @pytest.mark.parametrize(
