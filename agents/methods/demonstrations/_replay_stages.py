@@ -22,8 +22,6 @@ def on_lock(settings: dict[str, Any], **design: Any) -> Showcase:
 def on_reach(family: str, backbone: str, settings: dict[str, Any], **design: Any) -> Showcase:
     """Reach with its sparse reward, and an erratic demonstrator."""
     settings = _REACH | {"demonstrations": 100, "demonstration_noise": 1.0} | settings
-    options: dict[str, Any] = {"settings": settings, "env": {"level": "easy"}}
+    options: dict[str, Any] = {"settings": settings, "env": {"level": "easy"}} | design
     steps = 6000 if backbone == "ddpg" else 4000
-    return Showcase(
-        f"TLReach-{family}-v0", backbone, steps, grid=_GRIDS[backbone], **options, **design
-    )
+    return Showcase(f"TLReach-{family}-v0", backbone, steps, grid=_GRIDS[backbone], **options)

@@ -217,9 +217,10 @@ DPID = Method(
     "target to chosen states, which scratch cannot; every rollout step is counted.",
     cost="Each seed's env is stepped and set to a state on its own.",
     showcase=slippery_lock(
+        env={"level": "easy", "length": 40, "source": {"id": "TLLock-v0", "length": 40}},
         trials=[{"label_weight": weight} for weight in (0.1, 1.0)],
-        note="The commonest labels already make the best policy, a head start that an "
-        "optimistic scratch makes up within 600 steps. Rollouts are dear: on `apid`'s slippery "
-        "rooms it loses to scratch.",
+        note="The commonest labels already make the best policy, a head start that an optimistic "
+        "scratch makes up by mid-run; on a lock half as long the gain was not clear. Rollouts are "
+        "dear: on `apid`'s slippery rooms it loses to scratch.",
     ),
 )

@@ -68,12 +68,13 @@ NAC = Method(
         settings={
             "hidden": [32, 32],
             "batch_size": 64,
-            "pretrain_updates": 1000,
-            "demonstration_noise": 0.3,
+            "pretrain_updates": 4000,
+            "demonstrations": 100,
+            "demonstration_noise": 0.6,
         },
         grid={
-            "learning_rate": [0.012, 0.036, 0.1],
-            "temperature": [0.03, 0.3, 1.0],
+            "learning_rate": [0.012, 0.036, 0.1, 0.3],
+            "temperature": [0.03, 0.3, 1.0, 3.0],
             "n_step": [10],
         },
         trials=[
@@ -81,7 +82,7 @@ NAC = Method(
             for rate in (0.008, 0.02)
             for temperature in (0.3, 1.0)
         ],
-        note="No clear gain over scratch. The pre-trained policy collapses for a while when the "
-        "demonstrations give way to a nearly empty buffer, and scratch has 10-step returns.",
+        note="The gain is a head start: the return dips once it goes online. With a quarter of the "
+        "pre-training and ten episodes, the gain over scratch was not clear.",
     ),
 )

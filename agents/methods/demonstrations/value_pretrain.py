@@ -68,12 +68,17 @@ VALUE_PRETRAIN = Method(
     deviations="The DDPG form only, as there is no ACER backbone. The advantage is an undiscounted "
     "mean over a batch. The losses and λ follow secondary sources.",
     showcase=on_reach(
-        "wind",
+        "gear",
         "ddpg",
         {"demonstration_noise": 0.0},
         off={"critic_weight": 0, "actor_weight": 0},
-        trials=[{"learning_rate": rate, "action_noise": 0.4} for rate in (1e-3, 3e-3)],
-        note="Ahead on most seeds, but not clearly. A flat critic also meets the constraint, so "
-        "the agent must still find the goal itself, and some seeds never do.",
+        env={"level": "medium"},
+        trials=[
+            {"learning_rate": rate, "action_noise": 0.4, "pretrain_share": share}
+            for rate in (1e-3, 3e-3)
+            for share in (0.3, 1.0)
+        ],
+        note="Tuning kept the penalties on for the whole run. Under wind, and with them on for 30% "
+        "of it, the gain was not clear: a flat critic also meets the constraint.",
     ),
 )
