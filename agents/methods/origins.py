@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.spaces import Tuple
 from gymnasium.vector.utils import batch_space
 
+from agents.core.spaces import Actions, Observations
 from agents.methods.method import Context, unmapped
 from tlenvs.knowledge import Arrays
 from tlenvs.knowledge.cache import digest_of
@@ -47,6 +48,8 @@ def require_same(context: Context, name: str, aspects: tuple[str, ...]) -> None:
     assert context.earlier is not None
     stored: Any = context.earlier.extras.get(ORIGIN)
     then, now = stored.to_dict() if stored else {}, origin(context).to_dict()
+    if "sources" not in aspects and context.earlier.domain == context.pair.source:
+        then["view"] = _view(context, mapped=False)  # It was learned in the source's own spaces.
     for aspect in aspects:
         ours, theirs = now[aspect], then.get(aspect, np.array([np.nan]))
         if aspect == "view":
@@ -64,18 +67,20 @@ def _digests(items: Iterable[Any]) -> np.ndarray:
     return np.array([int(digest_of(item)[:15], 16) for item in items], np.int64)
 
 
-def _view(context: Context) -> np.ndarray:
-    """How fixed observations and actions of the first source look in the target."""
+def _view(context: Context, mapped: bool = True) -> np.ndarray:
+    """How fixed observations and actions of the first source look in the target, or at home."""
     teacher, stack = context.knowledge, context.stack
-    mapping = teacher.mapping_from_original
-    parts = [np.nan_to_num([stack.actions.low, stack.actions.high])]
-    if mapping and not unmapped(teacher, "obs_to_target", "action_to_target"):
-        spaces = Tuple([mapping.source.observation_space, mapping.source.action_space])
-        source = batch_space(spaces, _PROBES)
-        source.seed(0)
-        obs, actions = source.sample()
-        parts += (
-            stack.observations.rows(mapping.obs_to_target(obs)),
-            mapping.action_to_target(actions),
-        )
+    mapping, bounds = teacher.mapping_from_original, stack.actions
+    if not mapping or unmapped(teacher, "obs_to_target", "action_to_target"):
+        return np.nan_to_num([bounds.low, bounds.high]).ravel()
+    home = mapping.source
+    probes = batch_space(Tuple([home.observation_space, home.action_space]), _PROBES)
+    probes.seed(0)
+    obs, actions = probes.sample()
+    if mapped:
+        obs, actions = mapping.obs_to_target(obs), mapping.action_to_target(actions)
+        obs = stack.observations.rows(obs)
+    else:
+        obs, bounds = Observations(home.observation_space).rows(obs), Actions(home.action_space)
+    parts = np.nan_to_num([bounds.low, bounds.high]), obs, actions
     return np.concatenate([np.ravel(part) for part in parts], dtype=float)

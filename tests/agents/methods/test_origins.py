@@ -52,3 +52,16 @@ def test_a_student_is_not_filed_under_another_teacher():
     assert len(planned("distill_teacher", "ppo", HEAVY, [earlier, "medium"]).trial_phases()) == 1
     with pytest.raises(ValueError, match="other teachers"):
         planned("distill_teacher", "ppo", HEAVY, earlier).trial_phases()
+
+
+def test_a_library_goes_on_only_in_the_spaces_of_its_last_task():
+    turned = tlenvs.pair("TLCartPole-rotated-v0")
+    earlier = bundle_of(planned("sf_gpi", "dqn", turned))
+
+    def onward(shift):
+        pair = tlenvs.pair(tlenvs.domain(turned.target, shifts=[shift]), source=turned.target)
+        return planned("sf_gpi", "dqn", pair, earlier).trial_phases()
+
+    assert len(onward({"mass": {"scale": 2}})) == 1
+    with pytest.raises(ValueError, match="another mapping"):
+        onward(turned.target.shifts[0])
