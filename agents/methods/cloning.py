@@ -1,5 +1,6 @@
 """Teach a model what could not be copied into it, by regression on source episodes."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,8 @@ from agents.backbones.settings import Settings
 from agents.core.agent import Agent, Phase
 from agents.core.batch import Batch
 from agents.core.dataset import Dataset
-from agents.core.layers import assign
+from agents.core.encoder import Encoder
+from agents.core.layers import Net, assign, to_numpy
 from agents.core.learners import Descent, Effect, Objective, Step, Term, Update
 from agents.core.models import ActorCritic, QCritic, ValueCritic
 from agents.core.optimizer import Adam
@@ -26,6 +28,7 @@ _BATCH = 256
 _LEARNING_RATE = 3e-3
 _TYPICAL_SCALED_VALUE = 3.0
 _RIDGE = 1e-2
+_LEAST_SPREAD = 1e-3  # That at which an encoder settles.
 
 
 class CloningSettings(Settings):
@@ -39,13 +42,13 @@ def cloning_phase(context: Context, agent: Agent, copied: set[str]) -> list[Phas
     fit_values = "values" not in copied and context.knowledge.has("value")
     if "policy" in copied and not fit_values:
         return []
-    dataset = Dataset(stack, _BATCH, lambda seed: _lessons(context, agent, seed, fit_values))
+    losses: dict[nn.Module, Term] = {}
+    dataset = Dataset(stack, _BATCH, partial(_lessons, context, agent, losses, fit_values))
     student = Agent(stack, model, agent.behaviour, dataset, agent.envs, agent.gamma)
     phase = partial(Phase, "cloning", student, task=None, source_steps=config.cloning_steps)
     if isinstance(model, LinearModel):
         return [phase(steps=1)]  # Its weights are solved for as the lessons are made.
 
-    losses: dict[nn.Module, Term] = {}
     if not isinstance(model, ActorCritic):
         losses[model] = lambda batch: (model.q(batch.features) - batch.value).square().mean(-1)  # type: ignore[operator]
     else:
@@ -84,7 +87,9 @@ def source_rollouts(
     return mapping.obs_to_target(episodes.observations), mapping.action_to_target(episodes.actions)
 
 
-def _lessons(context: Context, agent: Agent, seed: int, fit_values: bool) -> dict[str, np.ndarray]:
+def _lessons(
+    context: Context, agent: Agent, cloned: Iterable[nn.Module], fit_values: bool, seed: int
+) -> dict[str, np.ndarray]:
     """One seed's source states, seen as the target's, with the teacher's answers.
 
     The normaliser, the critic's scale and a tile coding's weights are fitted to them on the way.
@@ -94,6 +99,8 @@ def _lessons(context: Context, agent: Agent, seed: int, fit_values: bool) -> dic
     obs, actions = source_rollouts(teacher, context.config.cloning_steps, rng)
     lessons = {"obs": model.perceive(obs)}
     model.encoder.settle(index, lessons["obs"])
+    if cloned and model.encoder.can_normalize:
+        lessons["obs"] = _without_constants(model.encoder, cloned, index, lessons["obs"])
     if not isinstance(model, ActorCritic):
         lessons["value"] = values = teacher.q.all(obs)  # type: ignore[attr-defined]
         if isinstance(model, LinearModel):
@@ -108,6 +115,21 @@ def _lessons(context: Context, agent: Agent, seed: int, fit_values: bool) -> dic
         size = np.sqrt(np.mean(values**2)) / _TYPICAL_SCALED_VALUE
         assign(model.critic.scale[index], size or 1.0)  # type: ignore[index]
     return lessons
+
+
+def _without_constants(
+    encoder: Encoder, cloned: Iterable[nn.Module], seed: int, rows: np.ndarray
+) -> np.ndarray:
+    """Zero the weights on entries that never vary, and give rows that leave those weights at zero.
+
+    Such weights would stay random or serve as a bias, and in the target the entries may move.
+    """
+    mean, std = to_numpy(encoder.mean[seed, 0]), to_numpy(encoder.std[seed, 0])
+    constant = rows.std(0, dtype=float) <= _LEAST_SPREAD * std
+    for net in nn.ModuleList(cloned).modules():
+        if isinstance(net, Net):
+            net.layers[0].weight.detach()[seed, :, np.flatnonzero(constant).tolist()] = 0
+    return np.where(constant, mean, rows)
 
 
 def _critic_loss(model: ActorCritic, batch: Batch) -> Tensor:
