@@ -13,6 +13,7 @@ import torch
 from gymnasium import spaces
 
 from agents.backbones.linear import LinearModel
+from agents.core.distributions import ActionRange
 from agents.core.layers import Net, assign, to_numpy
 from agents.core.models import ActorCritic, Model, QCritic, QNetwork
 from agents.core.stack import Stack
@@ -22,6 +23,7 @@ from tlenvs import Bundle, knowledge
 
 _PROBES = 32
 _NUDGE = 2.0**-6  # A power of two, so that the slope of an identity comes out exact.
+_STD_FLOOR = 1e-3  # An encoder's, for an entry that never varied.
 
 
 def teacher_shape(teacher: Bundle, backbone: str) -> dict[str, Any]:
@@ -81,9 +83,10 @@ class _Copier:
         self.teacher, self.source = teacher, teacher.original
         self.mapping, self.stack = teacher.mapping_from_original, stack
         self.encoder, self.probes = model.encoder, _probes(stack)
+        self.slope, self.offset = self._observation_map()
+        self._hold_constants()
         rows = stack.tensor(model.perceive(self.probes)).expand(stack.size, -1, -1)
         self.features = lambda: model.encode(rows)
-        self.slope, self.offset = self._observation_map()
         self.encoder_taken = False
 
     def lowest_layers(self, net: Net) -> bool:
@@ -155,7 +158,7 @@ class _Copier:
         span = critic.range
         if not isinstance(q, knowledge.NetworkQ) or not self._fits(critic.net, q.networks[0]):
             return False
-        middle = (span.low + span.high) / 2
+        middle = ActionRange(self.stack).center
         slope, offset = _linear_part(self.mapping.action_to_source, middle)
         # From the model's unit action to the teacher's.
         action_map = (
@@ -197,6 +200,24 @@ class _Copier:
             else (None, None)
         )
 
+    def _hold_constants(self) -> None:
+        """Keep the entries that never varied for the teacher at its mean, in the map and probes.
+
+        Its weights on them were never fitted, and its normaliser would clip any change.
+        """
+        theirs = getattr(self.source.policy, "normalizer", None)
+        if theirs is None or self.slope is None or not self.encoder.can_normalize:
+            return
+        held = np.isclose(theirs.std, _STD_FLOOR) & self.slope.any(0)
+        if not held.any():
+            return
+        space = self.stack.observations.space
+        rows = knowledge.flatten(space, self.probes)
+        gaps = theirs.mean - (rows @ self.slope + self.offset)
+        rows = rows + (held * gaps) @ np.linalg.pinv(self.slope)
+        self.probes = _refilled(space, self.probes, rows)
+        self.slope, self.offset = self.slope * ~held, np.where(held, theirs.mean, self.offset)
+
     def _source_choices(self) -> np.ndarray:
         actions = self.stack.actions
         choices = actions.for_env(np.arange(actions.count)[:, None])
@@ -207,7 +228,7 @@ class _Copier:
         actions, network = self.stack.actions, policy.network
         if actions.discrete:
             return replace(policy, network=_with_outputs(network, self._source_choices()))
-        middle = self.mapping.action_to_source((actions.low + actions.high) / 2)
+        middle = self.mapping.action_to_source(ActionRange(self.stack).center)
         slope, offset = _linear_part(self.mapping.action_to_target, middle)
         columns = np.abs(slope).argmax(0)
         factor = slope[columns, np.arange(actions.width)]
@@ -263,6 +284,14 @@ class _Copier:
             std = np.where(read, theirs.std[source] / np.abs(factor), 1.0)
             self.encoder.fix(knowledge.Normalizer(mean, std, theirs.clip), read)
         return self.encoder.export(0)  # type: ignore[return-value]
+
+
+def _refilled(space: spaces.Space, batch: Any, rows: np.ndarray) -> Any:
+    """A batch of observations, with its Box entries taken from flat rows."""
+    if not isinstance(space, spaces.Dict):
+        return rows.reshape(batch.shape) if isinstance(space, spaces.Box) else batch
+    parts = np.hsplit(rows, np.cumsum([*map(spaces.flatdim, space.values())])[:-1])
+    return {k: _refilled(space[k], batch[k], part) for k, part in zip(space, parts, strict=True)}
 
 
 def _linear_part(function: Callable[..., Any], near: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,9 @@
 """Teachers with known answers, and short runs of the policy methods."""
 
+import gymnasium as gym
 import numpy as np
 import torch
+from gymnasium import spaces
 from tiny import loop_of, quick
 
 import agents
@@ -62,3 +64,36 @@ def run_first_phase(loop):
     for _ in loop.run():
         if loop.stack.clock.steps >= loop.phase.length:
             return loop.phase.agent
+
+
+class Chase(gym.Env):
+    """Shows a position and a goal, which lies within `spread` of 5."""
+
+    def __init__(self, spread=0.0, limit=1.0, named=False):
+        self.spread, self.named = spread, named
+        entry = spaces.Box(-50, 50, (1,))
+        both = spaces.Dict(at=entry, goal=entry) if named else spaces.Box(-50, 50, (2,))
+        self.observation_space, self.action_space = both, spaces.Box(-limit, limit, (1,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.step(None)[0], {}
+
+    def step(self, action):
+        obs = np.float32(5 + self.np_random.uniform(-1, 1, 2) * [3, self.spread])
+        return {"at": obs[:1], "goal": obs[1:]} if self.named else obs, 0.0, False, False, {}
+
+
+gym.register("Chase-v0", Chase, max_episode_steps=10)
+
+
+def chase(**options):
+    """From a goal that never moves to one that does."""
+    robot = {"id": "TLChase-v0", "robot": "Chase", "time_limit": 10}
+    source, target = (
+        tlenvs.domain(
+            robot | {"definition": {"gym": "Chase-v0", "options": options | {"spread": s}}}
+        )
+        for s in (0.0, 2.0)
+    )
+    return tlenvs.pair(target, source=source)

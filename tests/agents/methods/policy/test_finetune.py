@@ -4,6 +4,7 @@ from functools import cache
 import numpy as np
 import pytest
 import torch
+from policy_cases import chase
 from tiny import loop_of, plan_of, quick
 
 import agents
@@ -228,3 +229,29 @@ def test_a_teacher_without_values_is_not_undone_by_a_young_q():
         obs = teacher.record(episodes=1).observations
         gaps.append(abs(result.runs["transfer"].bundle().policy(obs) - 1).mean())
     assert gaps[0] < 0.2 < gaps[1]
+
+
+@pytest.mark.parametrize("backbone", ["td3", "ppo"])
+@pytest.mark.parametrize("normalize", [True, False])
+def test_a_clone_ignores_an_entry_that_the_source_never_varied(backbone, normalize):
+    pair = chase()
+    teacher = tlenvs.Bundle(domain=pair.source, policy=lambda obs: [0.5], value=lambda obs: 1.0)
+    brief = {"cloning_steps": 50, "cloning_updates": 20, "hidden": [8], "normalize": normalize}
+    clone = before_any_update(pair, backbone, teacher, **brief).runs["transfer"].bundle()
+    obs = np.float32([[4, 5], [4, 7]])
+    assert np.ptp(clone.policy(obs)) == np.ptp(clone.value(obs)) == 0
+
+
+@pytest.mark.parametrize(
+    ("backbone", "options"), [("sac", {}), ("sac", {"named": True}), ("ppo", {"limit": np.inf})]
+)
+def test_a_copy_is_free_to_learn_an_entry_that_never_varied_for_the_teacher(backbone, options):
+    pair, settings = chase(**options), quick(backbone, steps=512, evaluations=0, threads=1)
+    teacher = agents.train(pair.source, backbone, **settings).bundle()
+    assert teacher.policy.normalizer.std[1] == pytest.approx(1e-3)
+    settings = quick(backbone, critic_warmup=1000)
+    run = before_any_update(pair, backbone, teacher, 512, **settings).runs["transfer"]
+    copy, obs = run.bundle().policy, teacher.record(steps=10).observations
+    assert run.source_steps == 0
+    assert copy.normalizer.std[1] > 0.5
+    assert copy(obs) == pytest.approx(teacher.policy(obs), abs=1e-4)
