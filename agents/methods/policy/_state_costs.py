@@ -135,4 +135,16 @@ def regularize(context: Context, agent: Agent, prior: Prior, tau: float, alpha: 
         # SAC pays its own entropy bonus.
         return tau * (charge if isinstance(policy, SquashedGaussian) else charge - policy.entropy())
 
+    def inner_entropy(windows: Batch) -> Batch:
+        """SAC's bonus comes with the value at a window's end, so the states before it lack one."""
+        policy = model.actor(model.encode(windows.next_obs))
+        densities = [policy.sample(torch.full_like(policy.mean, side))[1] for side in (-1, 1)]
+        goes_on = inner * (1 - torch.maximum(windows.terminated, windows.truncated))
+        bonus = -tau * (densities[0] + densities[1]) / 2
+        return windows.replace(reward=windows.reward + agent.gamma * goes_on * bonus)
+
     charge_states(context, agent, "prior", cost)
+    model: Any = agent.model
+    if hasattr(model, "log_temperature") and context.settings.n_step > 1:
+        inner = context.stack.tensor(1 - np.eye(context.settings.n_step)[-1])
+        agent.relabels.append(inner_entropy)

@@ -9,6 +9,7 @@ from policy_cases import (
     CART_POLE,
     always_output,
     cart_pole_teacher,
+    chase,
     loop_for,
     run_first_phase,
     run_of,
@@ -177,3 +178,23 @@ def test_the_prior_is_reused_and_joint_steps_are_charged_to_their_side():
         first.bundle().policy.probabilities(cells)
     )
     assert run_of("RoomsLibrary", "distral", "soft_q", joint=True, steps=10).source_steps == 30
+
+
+def test_sac_pays_the_divergence_at_every_state_of_an_n_step_window():
+    """The policy is its prior, so only the state whose bonus SAC adds itself is charged."""
+    teacher = tlenvs.Bundle(domain="TLPendulum-v0", policy=lambda obs: [0.0])
+    settings = {"kl_weight": 1, "teacher_spread": 0.01, "n_step": 3, "gamma": 1}
+    agent = loop_for("TLPendulum-v0", "kl_prior", "sac", teacher, **settings).phase.agent
+    always_output(agent.model.actor.net, [0, math.log(0.01)])
+    zeros = [[0] * 3] * 2
+    windows = steps_of(reward=zeros, terminated=zeros, truncated=[[0, 0, 0], [0, 1, 0]]).replace(
+        next_obs=torch.zeros(1, 2, 3, 3), next_advice=torch.zeros(1, 2, 3, 1)
+    )
+    entropy = math.log(0.01 * math.sqrt(2 * math.pi * math.e))
+    rewards = n_step(agent.relabel(windows), 1).reward
+    assert rewards[0].tolist() == pytest.approx([-entropy] * 2, abs=1e-3)
+
+
+def test_a_joint_prior_is_normalised_on_what_only_the_target_varies():
+    team = finish(loop_for(chase(), "distral", "sac", joint=True, steps=64)).phase.agent
+    assert team.members[0].prior.encoder.std.min() > 0.5
