@@ -22,7 +22,7 @@ from agents.methods.constants import checkpoint_fixed_entries, release_constants
 from agents.methods.method import Context
 from agents.methods.policy._warm_start import WarmStartSettings
 from agents.methods.teacher import action_gap, advice
-from tlenvs import Bundle
+from tlenvs import Bundle, knowledge
 
 DEEP = ("dqn", "soft_q", "a2c", "ppo", "trpo", "ddpg", "td3", "sac")
 BATCH = 128
@@ -88,8 +88,9 @@ def anchor(context: Context, agent: Agent, student: Model) -> None:
 def tempered_advice(
     teacher: Bundle, temperature: float, generators: list[np.random.Generator], obs: Any
 ) -> np.ndarray:
-    """softmax(Q/τ) for discrete actions (Rusu et al. 2016); without such a Q, plain `advice`."""
-    if teacher.has("q") and hasattr(teacher.q, "all"):
+    """softmax(Q/τ) of a teacher that is greedy on its Q (Rusu et al. 2016); else plain `advice`."""
+    greedy = isinstance(teacher.original.policy, knowledge.GreedyPolicy)
+    if greedy and teacher.has("q") and hasattr(teacher.q, "all"):
         return softmax(teacher.q.all(obs) / temperature, -1)
     return advice(teacher, obs, generators)
 
@@ -104,6 +105,7 @@ def succeeded_by(
     encoder = agent.model.encoder
     encoder.normalizes, encoder.clip = student.encoder.normalizes, student.encoder.clip
     checkpoint_fixed_entries(encoder)
+    agent.bends_values = with_head and isinstance(agent.model, QNetwork)  # They start as logits.
     begin = partial(_hand_over, agent, student, with_head, power)
     return replace(context.on_target(agent), begin=begin)
 

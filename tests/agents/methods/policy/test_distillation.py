@@ -19,6 +19,7 @@ from tiny import finish
 import tlenvs
 from agents.core.batch import Batch
 from agents.core.layers import assign, to_numpy
+from agents.methods.policy._student import tempered_advice
 from tlenvs import knowledge
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*before its first update")
@@ -200,3 +201,33 @@ def test_the_mimic_plays_its_own_actions_and_hands_on_its_trunk_alone():
     assert np.array_equal(trunk, to_numpy(mimic.model.net.layers[0].weight))
     assert not np.array_equal(trunk, before[0])
     assert np.array_equal(head, before[-1])
+
+
+@pytest.mark.parametrize(
+    ("method", "settings"),
+    [
+        ("distill_teacher", BRIEF | {"distill_updates": 5}),
+        ("distill_hper", BRIEF | {"distill_updates": 5, "hidden": [64, 8]}),
+        ("actor_mimic", BRIEF | {"distill_updates": 5, "keep_head": True}),
+        ("distral", {"source_steps": 64}),
+    ],
+)
+def test_nor_do_they_sway_the_anchor_or_the_prior(method, settings):
+    pair = tlenvs.pair("TLCartPole-sensors-v0", level="easy")
+    agent = finish(loop_for(pair, method, "soft_q", steps=2, **settings)).phase.agent
+    guide = agent.prior if method == "distral" else agent.student
+    quiet, loud = guide.q(guide.encode(torch.tensor([[[0.0] * 8, [0] * 4 + [1] * 4]])))[0]
+    assert torch.equal(quiet, loud)
+
+
+@pytest.mark.parametrize(("method", "has_q"), [("distill_teacher", False), ("actor_mimic", True)])
+def test_a_students_logits_do_not_leave_as_values(method, has_q):
+    bundle = run_of(CART_POLE, method, "dqn", **BRIEF | {"distill_updates": 5}).bundle()
+    assert bundle.has("q") == bundle.has("value") == has_q
+
+
+def test_a_teacher_that_does_not_follow_its_q_gives_its_own_policy():
+    medium = tlenvs.pair("TLRooms-slip-v0").knowledge("medium")
+    states = np.arange(medium.observation_space.n)
+    advised = tempered_advice(medium, 0.01, [], states)
+    assert advised == pytest.approx(medium.policy.probabilities(states))
