@@ -3,7 +3,10 @@
 import math
 from typing import Any
 
+from torch import Tensor
+
 from agents.core.agent import Agent
+from agents.core.batch import Batch
 from agents.core.layers import assign
 from agents.core.learners import Update
 
@@ -26,3 +29,9 @@ def warm_start(agent: Agent, critic_warmup: int, temperature: float = LOW_TEMPER
         actor_step.start = updates
     else:
         actor_step.optimizer.freeze(model.actor.parameters(), updates)
+
+
+def anchor_strength(agent: Agent, batch: Batch, weight: float, steps: int) -> Tensor:
+    """A weight in units of 1 + |Q|, so that it keeps pace with Q's slope, and 0 after `steps`."""
+    fading = agent.stack.clock.linear(weight, 0.0, steps / agent.stack.steps)
+    return fading * (1 + batch.wanted.abs().mean(1, keepdim=True))

@@ -15,6 +15,7 @@ from agents.methods.demonstrations._clone import (
 )
 from agents.methods.demonstrations._reach_stage import drifting
 from agents.methods.method import Context, Method
+from agents.methods.warm_start import anchor_strength
 
 
 class BCSettings(CloneSettings):
@@ -29,12 +30,11 @@ def anchor(agent: Agent, weight: float, steps: int) -> None:
 
     It has seen only the clone's own actions, so its slope along them would undo the clone.
     """
-    demos, clock = agent.demos, agent.stack.clock
+    demos = agent.demos
     assert isinstance(demos, Dataset)
-    until = steps / agent.stack.steps
 
     def loss(batch: Batch) -> Tensor:
-        scale = clock.linear(weight, 0.0, until) * (1 + batch.wanted.abs().mean(1, keepdim=True))
+        scale = anchor_strength(agent, batch, weight, steps)
         return scale * cloning_loss(agent.model, demos.sample()).mean(1, keepdim=True)
 
     agent.steps["actor"].terms["cloning"] = loss

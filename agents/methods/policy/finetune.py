@@ -14,6 +14,7 @@ from agents.methods.method import Context, Method
 from agents.methods.policy._stages import acrobot_by_dqn
 from agents.methods.policy._warm_start import WarmStartSettings, warm_backbone
 from agents.methods.teacher import advice, advice_width, cross_entropy
+from agents.methods.warm_start import anchor_strength
 
 
 class FinetuneSettings(WarmStartSettings, CloningSettings):
@@ -32,9 +33,8 @@ def anchor(context: Context, agent: Agent) -> None:
     )
 
     def loss(batch: Batch) -> Tensor:
-        weight = stack.clock.linear(config.anchor_weight, 0.0, config.anchor_steps / stack.steps)
-        size_of_q = 1 + batch.wanted.abs().mean(1, keepdim=True)
-        return weight * size_of_q * cross_entropy(batch.policy, batch.advice)
+        strength = anchor_strength(agent, batch, config.anchor_weight, config.anchor_steps)
+        return strength * cross_entropy(batch.policy, batch.advice)
 
     agent.steps["actor"].terms["anchor"] = loss
 
