@@ -7,6 +7,7 @@ import tlenvs
 from agents.core import envs
 from agents.core.checkpoint import load_checkpoint, save_checkpoint
 from agents.study.arms import plan_arms
+from tlenvs import knowledge
 
 BRIEF = {"steps": 600, "evaluations": 6, "episodes": 1, "entrants": ["finetune"]}
 
@@ -65,4 +66,39 @@ def test_refusals(settings, cause):
 def test_the_race_is_charged_for_its_entrants_demonstrations():
     brief = {"steps": 600, "seeds": 1, "backbone": "q_learning", "evaluations": 1, "threads": 1}
     raced = agents.transfer("TLCartPole-gravity-v0", "auto", entrants=["lfds"], **brief)
-    assert raced.runs["transfer"].source_steps == 10 * 500
+    assert raced.runs["transfer"].source_steps == 10 * 500 + 500  # And the teacher's episode.
+
+
+def decided(pair, steps, **settings):
+    plan = plan_arms(pair, "auto", steps=steps, evaluations=0, **settings).transfer
+    loop = plan.loop([0], torch.device("cpu"), 1)
+    next(None for _ in loop.run() if len(loop.scores) == len(loop.loops))
+    return loop
+
+
+def test_steps_in_which_nobody_would_learn_go_to_the_probes():
+    pair = tlenvs.pair("TLMountainCar-gravity-v0")
+    short, long = (plan_arms(pair, "auto", steps=n).transfer for n in (4000, 20_000))
+    assert short.describe()["entrants"] == ["finetune", "scratch"]
+    assert (short.learning, short.probing) == (8, 292)
+    assert long.describe()["entrants"] == ["finetune", "prq", "scratch"]
+
+
+@pytest.mark.parametrize(("gain", "picked"), [(1e4, "finetune"), (0, "scratch")])
+def test_a_teacher_that_pays_before_it_earns_is_kept_only_if_it_does_earn(gain, picked):
+    """It pushes the car the way that it moves, or always to the right."""
+    pair = tlenvs.pair("TLMountainCarContinuous-v0")
+    network = knowledge.MLP([np.array([[0], [gain]]), np.array([[9.0]])], [[1.0], [0.0]], "tanh")
+    policy = knowledge.DeterministicPolicy(network, center=[0], scale=[1], low=[-1], high=[1])
+    teacher = tlenvs.Bundle(domain=pair.source, policy=policy)
+    loop = decided(pair, 800, backbone="td3", knowledge=teacher)
+    assert loop.scores[0] < loop.scores[1]
+    assert loop.picked == [picked]
+    assert loop.source_steps == len(loop.rehearsal) > loop.plan.probing
+
+
+@pytest.mark.parametrize(("shift", "picked"), [("reward", "scratch"), ("init", "finetune")])
+def test_the_starts_of_episodes_decide_where_rewards_are_dense(shift, picked):
+    loop = decided(tlenvs.pair(f"TLHalfCheetah-{shift}-v0", level="medium"), 8000)
+    assert not loop.saw_an_end
+    assert loop.picked == [picked]
