@@ -26,7 +26,9 @@ def release_constants(encoder: Encoder, *readers: nn.Module) -> None:
     """
     if not encoder.normalizes:
         return
-    known = encoder.fixed | (encoder.moments.variance > _CONSTANT)
+    # A phase too short for any statistics shows no entry to be constant.
+    unmeasured = (encoder.moments.count == 0) & ~encoder.fixed.any(-1, keepdim=True)
+    known = encoder.fixed | unmeasured | (encoder.moments.variance > _CONSTANT)
     encoder.fixed.copy_(known)
     encoder.std.copy_(torch.where(known, encoder.std, 1.0))
     encoder.moments.count.zero_()

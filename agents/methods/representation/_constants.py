@@ -18,7 +18,6 @@ def release(encoder: Encoder, readers: Iterable[Linear], keeps_moving: bool = Fa
     if not encoder.normalizes:
         return
     fixed, count = encoder.fixed, encoder.moments.count.clone()
-    fixed |= count == 0  # A phase too short for any statistics shows no entry to be constant.
     release_constants(encoder)
     for layer in readers:
         layer.weight[:, :, : fixed.shape[-1]] *= fixed[..., None]
