@@ -1,70 +1,77 @@
-"""ddpgfd and rlpd against their backbones on Hopper, when only each further metre is paid.
+"""pofd, ddpgfd and rlpd against their backbones on Hopper, when only each further metre is paid.
 
-    python benchmarks/sparse_rewards.py [NAME ...] [--steps 30000] [--seeds 3]
+    python benchmarks/sparse_rewards.py [NAME ...] [--tune]
 
-Each method runs with one setting, chosen on seed 0. Scratch runs with two ways to explore, on the
-reported seeds, and the gain is over the better.
+As in showcases.py, both arms are tuned on four seeds, and then run on ten others.
 """
 
 import argparse
+from functools import partial
 
-import numpy as np
-import torch
+from showcases import FRESH_SEEDS, arms_of, curves_of, gain, mean_return, tune
+from timing import print_table
 
-import tlenvs
-from agents.study.arms import plan_arms
-from agents.study.jobs import Job
-from agents.study.plan import Plan
+from agents.methods.showcase import Showcase
 from tlenvs import metrics
 
-FIRST_SEED = 100
+SEEDS = tuple(range(1000, 1000 + FRESH_SEEDS))
 SMALL = {"hidden": [64, 64]}
-# The backbone, the settings of both arms, the method's own, and those that scratch tries.
-CASES = {
-    "ddpgfd": (
+on_hopper = partial(
+    Showcase, "TLHopper-reward-v0", env={"variant": "sparse", "distance": 1}, off={}, episodes=2
+)
+CASES = (
+    on_hopper(
+        "ppo",
+        150_000,
+        method="pofd",
+        settings={"envs": 16},
+        grid={"learning_rate": [3e-4, 1e-3, 3e-3], "log_std": [-1.0, 0.0]},
+        trials=[{"log_std": -1.0, "imitation_weight": weight} for weight in (0.1, 1.0)],
+    ),
+    on_hopper(
         "ddpg",
-        SMALL | {"learning_rate": 2e-3, "action_noise": 0.3},
-        {"demonstrations": 50, "demonstration_noise": 0.3, "lookahead": 10, "weight_decay": 0},
-        [{"n_step": 10, "action_noise": 0.3}, {"n_step": 10, "action_noise": 0.8}],
+        30_000,
+        method="ddpgfd",
+        settings=SMALL
+        | {"demonstrations": 50, "demonstration_noise": 0.3, "lookahead": 10, "weight_decay": 0},
+        grid={"learning_rate": [5e-4, 2e-3], "action_noise": [0.3, 0.8], "n_step": [10]},
+        trials=[{"learning_rate": 2e-3, "action_noise": 0.3}],
     ),
-    "rlpd": (
+    on_hopper(
         "sac",
-        SMALL | {"temperature": 0.01},
-        {"critics": 4},
-        [{"temperature": 0.01}, {"temperature": 0.1}],
+        30_000,
+        method="rlpd",
+        settings=SMALL | {"critics": 4},
+        grid={"learning_rate": [1e-3, 3e-3], "temperature": [0.01, 0.1, 1.0]},
+        trials=[{"temperature": 0.01}],
     ),
-}
+)
 
 
-def mean_return(label: str, plan: Plan, seeds: tuple[int, ...]) -> float:
-    """Over the run and the seeds. Prints a row of the table."""
-    outcome = Job(plan, seeds, torch.device("cpu"), threads=1).run()
-    means = metrics.accumulated(metrics.Curves(outcome.steps, outcome.returns)) / outcome.steps[-1]
-    cells = [", ".join(f"{x:.2f}" for x in each) for each in (means, outcome.returns[:, -1])]
-    print(f"| {label} | {' | '.join(cells)} |", flush=True)
-    return float(np.mean(means))
+def row(case: Showcase) -> list[str]:
+    tuned = tune(case)
+    arms = arms_of(case, tuned["transfer"], tuned["scratch"])
+    both = [curves_of(plan, SEEDS) for plan in (arms.transfer, arms.scratch)]
+    return [
+        f"{case.method} on {case.backbone}",
+        f"{case.steps:,}",
+        *(f"{metrics.iqm(mean_return(c)):.2f} / {metrics.iqm(c.returns[:, -1]):.1f}" for c in both),
+        "{:+.2f} [{:+.2f}, {:+.2f}]".format(*gain(*both)),
+        f"{arms.measure(SEEDS, 1)['references']['teacher']:.1f}",
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=list(CASES))
-    parser.add_argument("--steps", type=int, default=30_000)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("names", nargs="*", default=[case.method for case in CASES])
+    parser.add_argument("--tune", action="store_true", help="touch only the tuning seeds")
     arguments = parser.parse_args()
-    seeds = tuple(range(FIRST_SEED, FIRST_SEED + arguments.seeds))
-    pair = tlenvs.pair("TLHopper-reward-v0", variant="sparse", distance=1)
-    print(f"The teacher returns {pair.knowledge().demonstrations.returns.mean():.1f}.")
-    print("| Learner | Mean return over the run | Final return |")
-    for name in arguments.names:
-        backbone, shared, own, baselines = CASES[name]
-        options = {"backbone": backbone, "steps": arguments.steps, "episodes": 2} | shared | own
-        arms = [plan_arms(pair, name, scratch=shared | each, **options) for each in baselines]
-        ours = mean_return(name, arms[0].transfer, seeds)
-        scratch = max(
-            mean_return(f"{backbone} {baseline}", arm.scratch, seeds)
-            for baseline, arm in zip(baselines, arms, strict=True)
-        )
-        print(f"{name} gains {ours - scratch:+.2f} over the better scratch run.", flush=True)
+    cases = [case for case in CASES if case.method in arguments.names]
+    if arguments.tune:
+        print(*map(tune, cases), sep="\n")
+    else:
+        header = ["Method", "Steps", "Mean / final", "Scratch", "Gain", "Teacher"]
+        print_table(header, list(map(row, cases)))
 
 
 if __name__ == "__main__":
