@@ -15,18 +15,17 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from imitation_scores import CASES, RUNS, SEEDS, measured
+from imitation_scores import CASES, RUNS, measured, seeds_of
 from timing import print_table
 
 import tlenvs
+from tlenvs.files import write_atomically
+from tlenvs.knowledge.cache import digest_of
 
 TEACHER, GOAL = "HalfCheetah-expert", 0.9
-# The multiple of our time at which the peer is stopped, and its networks: its own, and ours.
-PEER = {
-    "bc": (3.5, ("128x128", "32x32")),
-    "dagger": (3.5, ("128x128", "32x32")),
-    "gail": (3.1, ("32x32",)),
-}
+METHODS = ("bc", "dagger", "gail")
+NETWORKS = ("32x32", "128x128")  # The peer's own, and ours.
+PATIENCE = 4  # The multiple of our time at which the peer is stopped.
 
 
 def first_time(checks: list[list[float]], goal: float) -> float:
@@ -45,14 +44,15 @@ def write_knowledge(case: dict, path: Path) -> None:
 
 
 def peer_checks(python: str, method: str, network: str, goal: float, limit: float) -> list:
-    """Its [CPU-seconds, return] so far. A run that was cut short is kept, and bounds its time."""
-    curve = RUNS / f"peer-{method}-{network}.jsonl"
-    if not curve.exists() or not curve.stat().st_size:
-        with tempfile.TemporaryDirectory() as folder, curve.open("w") as lines:
+    """Its [CPU-seconds, return] until the goal or the limit."""
+    case = CASES[method, "HalfCheetah"]
+    curve = RUNS / f"peer-{method}-{network}-{digest_of([case, goal, limit])[:8]}.jsonl"
+    if not curve.exists():
+        with tempfile.TemporaryDirectory() as folder:
             data, script = Path(folder, "data.npz"), Path(__file__).with_name("imitation_peer.py")
-            write_knowledge(CASES[method, "HalfCheetah"], data)
+            write_knowledge(case, data)
             command = [python, script, method, network, data, 0, goal, limit]
-            subprocess.run(list(map(str, command)), stdout=lines, check=True)
+            write_atomically(curve, subprocess.check_output(list(map(str, command)), text=True))
     return [json.loads(line) for line in curve.read_text().splitlines()]
 
 
@@ -60,12 +60,13 @@ def rows(python: str, methods: list[str]):
     expert = tlenvs.load_bundle(TEACHER).measured_return
     goal = GOAL * expert
     for method in methods:
-        times = [first_time(measured(method, "HalfCheetah", s)["checks"], goal) for s in SEEDS]
-        ours, (multiple, networks) = np.median(times), PEER[method]
+        runs = [measured(method, "HalfCheetah", seed) for seed in seeds_of(method, "HalfCheetah")]
+        times = [first_time(run["checks"], goal) for run in runs]
+        ours = np.median(times)
         if not np.isfinite(ours):
             raise SystemExit(f"our {method} did not reach {goal:,.0f}")
-        for network in networks:
-            checks = peer_checks(python, method, network, goal, multiple * ours)
+        for network in NETWORKS + ("sac",) * (method == "gail"):
+            checks = peer_checks(python, method, network, goal, PATIENCE * ours)
             short = max((seconds for seconds, score in checks if score < goal), default=0)
             reached = first_time(checks, goal)
             yield [
@@ -80,4 +81,4 @@ def rows(python: str, methods: list[str]):
 
 if __name__ == "__main__":
     header = ["Method", "Ours, CPU-s", "Peer's network", "Peer, CPU-s", "Its best share", "Ratio"]
-    print_table(header, rows(sys.argv[1], sys.argv[2:] or list(PEER)))
+    print_table(header, rows(sys.argv[1], sys.argv[2:] or list(METHODS)))

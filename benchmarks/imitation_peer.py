@@ -1,7 +1,7 @@
 """The `imitation` library's side of against_imitation.py, which runs this in that library's venv.
 
-Its settings are those that it ships as tuned for HalfCheetah. It prints [CPU-seconds, return] at
-each check, and stops at the goal or the time limit.
+Its settings are those that it ships as tuned for HalfCheetah, or ours for the network "sac". It
+prints [CPU-seconds, return] at each check, and stops at the goal or the time limit.
 """
 
 import json
@@ -15,14 +15,16 @@ import gymnasium as gym
 import numpy as np
 import torch
 from imitation.algorithms import bc, dagger
-from imitation.algorithms.adversarial.gail import GAIL
+from imitation.algorithms.adversarial.gail import GAIL, RewardNetFromDiscriminatorLogit
 from imitation.data import types
 from imitation.data.wrappers import RolloutInfoWrapper
 from imitation.policies.base import NonTrainablePolicy, NormalizeFeaturesExtractor
+from imitation.policies.replay_buffer_wrapper import ReplayBufferRewardWrapper
 from imitation.rewards.reward_nets import BasicRewardNet, NormalizedRewardNet
 from imitation.util import logger
 from imitation.util.networks import RunningNorm
-from stable_baselines3 import PPO
+from stable_baselines3 import PPO, SAC
+from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.vec_env import DummyVecEnv
 
@@ -84,6 +86,42 @@ class Checks:
         self.start += time.process_time() - paused
 
 
+def train_like_ours(demos, spaces, seed: int, check: Checks, quiet: dict) -> None:
+    """GAIL on SAC, with our sizes, rates and update ratios. It has no gradient penalty."""
+    venv = DummyVecEnv([lambda: gym.make(ENV)] * 24)
+    layers = {"hid_sizes": (64, 64), "activation": torch.nn.Tanh}
+    reward = BasicRewardNet(*spaces, normalize_input_layer=RunningNorm, **layers)
+    paying = RewardNetFromDiscriminatorLogit(reward).predict_processed
+    learner = SAC(
+        "MlpPolicy",
+        venv,
+        learning_rate=1e-3,
+        buffer_size=150_000,
+        learning_starts=24_000,
+        batch_size=128,
+        tau=0.01,
+        gamma=0.97,
+        gradient_steps=2,
+        replay_buffer_class=ReplayBufferRewardWrapper,
+        replay_buffer_kwargs={"replay_buffer_class": ReplayBuffer, "reward_fn": paying},
+        policy_kwargs=NETWORKS["128x128"]
+        | {"features_extractor_class": NormalizeFeaturesExtractor},
+        seed=seed,
+    )
+    GAIL(
+        demonstrations=demos,
+        demo_batch_size=128,
+        venv=venv,
+        gen_algo=learner,
+        reward_net=reward,
+        gen_train_timesteps=1920,
+        n_disc_updates_per_round=30,
+        gen_replay_buffer_capacity=150_000,
+        disc_opt_kwargs={"lr": 2e-3},
+        **quiet,
+    ).train(2_400_000, lambda _: check(learner.policy))
+
+
 def train(method: str, network: str, arrays: dict, seed: int, goal: float, limit: float) -> None:
     name = f"scripts/config/tuned_hps/{method}_seals_half_cheetah_best_hp_eval.json"
     tuned = json.loads(files("imitation").joinpath(name).read_text())
@@ -101,9 +139,12 @@ def train(method: str, network: str, arrays: dict, seed: int, goal: float, limit
     )
     folder = tempfile.TemporaryDirectory()
     quiet = {"custom_logger": logger.configure(folder.name, [])}
-    shape = NETWORKS[network] | {"features_extractor_class": NormalizeFeaturesExtractor}
+    shape = NETWORKS.get(network, {}) | {"features_extractor_class": NormalizeFeaturesExtractor}
     check = Checks(goal, limit, limit / 8)
 
+    if network == "sac":
+        train_like_ours(demos, spaces, seed, check, quiet)
+        return
     if method == "gail":
         settings = tuned["rl"]["rl_kwargs"] | {"n_steps": tuned["rl"]["batch_size"] // ENVS}
         learner = PPO("MlpPolicy", venv, policy_kwargs=shape, seed=seed, **settings)

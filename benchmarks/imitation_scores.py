@@ -2,8 +2,9 @@
 
     python benchmarks/imitation_scores.py [METHOD [ROBOT [SEED ...]]]
 
-A score is the final policy's mean over 50 new episodes, over the teacher's published return.
-Runs are kept in runs/imitation/; all take about 25 CPU-minutes.
+A score is the final policy's mean over 50 new episodes, over the teacher's: its published return
+or that on the same episodes, whichever is higher. Runs are kept in runs/imitation/,
+and take about an hour of CPU time.
 """
 
 import json
@@ -26,9 +27,10 @@ from tlenvs.knowledge.cache import digest_of
 
 RUNS = Path("runs", "imitation")
 SEEDS = (0, 1, 2)
+# Where settings were changed after a look at the usual seeds, the score comes from new ones.
+FRESH_SEEDS = {("gail", "HalfCheetah"): (3, 4, 5, 6, 7), ("bc", "HalfCheetah"): (3, 4, 5)}
 CHECKS, CHECK_EPISODES, FINAL_EPISODES = 20, 5, 50
 ON_SAC = {"backbone": "sac", "imitation_reward": "odds", "discriminator_every": 32, "gamma": 0.97}
-SPARSE = {"variant": "sparse", "distance": 15}
 CASES = {
     ("bc", "HalfCheetah"): {
         "backbone": "sac",
@@ -40,21 +42,25 @@ CASES = {
     ("dagger", "HalfCheetah"): {"backbone": "sac", "steps": 64_000, "rounds": 8},
     ("dagger", "Hopper"): {"backbone": "sac", "steps": 40_000},
     ("gail", "HalfCheetah"): ON_SAC
-    | {"steps": 600_000, "hidden": [96, 96], "buffer_size": 100_000, "demonstrations": 30},
+    | {"steps": 2_400_000, "envs": 24, "train_every": 12, "buffer_size": 150_000}
+    | {"discriminator_rate": 2e-3, "discriminator_every": 64, "gradient_penalty": 0.3}
+    | {"demonstrations": 30},
     ("gail", "Hopper"): {"backbone": "ppo", "steps": 700_000, "envs": 16, "log_std": -1.0},
     ("sail", "HalfCheetah"): ON_SAC
     | {"steps": 140_000, "hidden": [64, 64], "knowledge": "medium", "demonstrations": 4},
-    ("pofd", "HalfCheetah"): ON_SAC
-    | {"steps": 50_000, "hidden": [64, 64], "reward": SPARSE, "imitation_weight": 1.0},
 }
 
 
-def measured(method: str, robot: str, seed: int, **changes) -> dict:
+def seeds_of(method: str, robot: str) -> tuple[int, ...]:
+    return FRESH_SEEDS.get((method, robot), SEEDS)
+
+
+def measured(method: str, robot: str, seed: int) -> dict:
     """One seed's `final` return beside the `teacher`'s, and `checks` of [CPU-seconds, return].
 
     The seconds count from the building of the agent, and leave the checks out.
     """
-    settings = CASES[method, robot] | changes
+    settings = CASES[method, robot]
     path = RUNS / f"{method}-{robot}-{seed}-{digest_of(settings)[:8]}.json"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -62,9 +68,9 @@ def measured(method: str, robot: str, seed: int, **changes) -> dict:
     return json.loads(path.read_bytes())
 
 
-def _train(method: str, robot: str, seed: int, reward=None, arm="transfer", **settings) -> dict:
-    pair = tlenvs.pair(f"TL{robot}-reward-v0" if reward else f"TL{robot}-v0", **reward or {})
-    plan = getattr(plan_arms(pair, method, **settings), arm)
+def _train(method: str, robot: str, seed: int, **settings) -> dict:
+    pair = tlenvs.pair(f"TL{robot}-v0")
+    plan = plan_arms(pair, method, **settings).transfer
     teacher = pair.knowledge(settings.get("knowledge", "expert"))
     if "demonstrations" in settings:  # They are given, so their recording is not timed.
         recording(teacher, plan.transfer.config)
@@ -85,18 +91,17 @@ def _train(method: str, robot: str, seed: int, reward=None, arm="transfer", **se
                 checks.append([paused - start, score(CHECK_EPISODES, 2000) if timed else None])
                 print(method, robot, seed, *checks[-1], file=sys.stderr)
                 start += time.process_time() - paused
-    theirs = teacher.original.measured_return
-    if reward:
-        theirs = teacher.evaluate(episodes=FINAL_EPISODES, seed=1000).mean()
+    same_episodes = teacher.evaluate(episodes=FINAL_EPISODES, seed=1000).mean()
+    theirs = max(teacher.original.measured_return, same_episodes)
     return {"checks": checks, "final": score(FINAL_EPISODES, 1000), "teacher": float(theirs)}
 
 
-def row(method: str, robot: str, seeds: tuple[int, ...], **changes) -> list[str]:
-    runs, case = [measured(method, robot, seed, **changes) for seed in seeds], CASES[method, robot]
+def row(method: str, robot: str, seeds: tuple[int, ...]) -> list[str]:
+    runs, case = [measured(method, robot, seed) for seed in seeds], CASES[method, robot]
     shares = [run["final"] / run["teacher"] for run in runs]
     return [
-        "scratch" if changes else method,
-        robot + ", sparse" * ("reward" in case),
+        method,
+        robot,
         case["backbone"],
         f"{case['steps']:,}",
         f"{runs[0]['teacher']:,.0f}",
@@ -109,11 +114,9 @@ def row(method: str, robot: str, seeds: tuple[int, ...], **changes) -> list[str]
 def rows(chosen: tuple[str, ...], seeds: tuple[int, ...]):
     for case in CASES:
         if case[: len(chosen)] == chosen:
-            yield row(*case, seeds)
-            if "reward" in CASES[case]:
-                yield row(*case, seeds, arm="scratch")
+            yield row(*case, seeds or seeds_of(*case))
 
 
 if __name__ == "__main__":
     header = ["Method", "Task", "Backbone", "Steps", "Teacher", "Share", "Seeds", "CPU-s a seed"]
-    print_table(header, rows(tuple(sys.argv[1:3]), tuple(map(int, sys.argv[3:])) or SEEDS))
+    print_table(header, rows(tuple(sys.argv[1:3]), tuple(map(int, sys.argv[3:]))))

@@ -99,6 +99,7 @@ PIL_IML = Method(
         grid={"learning_rate": [3e-3, 1e-2, 3e-2], "rollout": [8, 25, 50]},
         trials=[{"learning_rate": rate, "rollout": 25} for rate in (1e-3, 3e-3)],
         episodes=200,
-        note="The log is nine tenths random. The frozen teacher is the optimal policy behind it.",
+        note="The log is nine tenths random. The frozen teacher is the optimal policy behind it. "
+        "The second try only renamed a setting.",
     ),
 )

@@ -67,6 +67,8 @@ VALUE_PRETRAIN = Method(
     differences=("T", "μ0", "τ"),
     deviations="The DDPG form only, as there is no ACER backbone. The advantage is an undiscounted "
     "mean over a batch. The losses and λ follow secondary sources.",
+    cost="While the penalties are on, the actor and the critic also score the demonstrated states, "
+    "the critic at two actions each.",
     showcase=on_reach(
         "gear",
         "ddpg",
