@@ -3,8 +3,8 @@
     python benchmarks/imitation_scores.py [METHOD [ROBOT [SEED ...]]]
 
 A score is the final policy's mean over 50 new episodes, over the teacher's: its published return
-or that on the same episodes, whichever is higher. Runs are kept in runs/imitation/,
-and take about an hour of CPU time.
+or that on the same episodes, whichever is higher. Runs are kept in runs/imitation/, and
+take about an hour of CPU time.
 """
 
 import json

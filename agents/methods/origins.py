@@ -47,11 +47,15 @@ def require_same(context: Context, name: str, aspects: tuple[str, ...]) -> None:
     """Refuse an earlier run that differs in one of these; it may have had further sources."""
     assert context.earlier is not None
     stored: Any = context.earlier.extras.get(ORIGIN)
-    then, now = stored.to_dict() if stored else {}, origin(context).to_dict()
+    if stored is None:
+        raise ValueError(
+            f"the bundle does not say where its {name} was learned; leave it out to learn anew"
+        )
+    then, now = stored.to_dict(), origin(context).to_dict()
     if "sources" not in aspects and context.earlier.domain == context.pair.source:
         then["view"] = _view(context, mapped=False)  # It was learned in the source's own spaces.
     for aspect in aspects:
-        ours, theirs = now[aspect], then.get(aspect, np.array([np.nan]))
+        ours, theirs = now[aspect], then[aspect]
         if aspect == "view":
             same = ours.shape == theirs.shape and np.allclose(ours, theirs, atol=1e-4)
         else:

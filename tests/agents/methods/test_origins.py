@@ -52,6 +52,9 @@ def test_a_student_is_not_filed_under_another_teacher():
     assert len(planned("distill_teacher", "ppo", HEAVY, [earlier, "medium"]).trial_phases()) == 1
     with pytest.raises(ValueError, match="other teachers"):
         planned("distill_teacher", "ppo", HEAVY, earlier).trial_phases()
+    bare = earlier.replace(extras={"distill_teacher": earlier.extras["distill_teacher"]})
+    with pytest.raises(ValueError, match="does not say where"):
+        planned("distill_teacher", "ppo", HEAVY, [bare, "medium"]).trial_phases()
 
 
 def test_a_library_goes_on_only_in_the_spaces_of_its_last_task():
