@@ -1,13 +1,15 @@
 """What kept weights depend on besides their shapes, so that none is reused in another sense."""
 
 from collections.abc import Iterable
+from contextlib import closing
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Tuple
 from gymnasium.vector.utils import batch_space
 
 from agents.core.spaces import Actions, Observations
+from agents.core.tasks import Task
 from agents.methods.method import Context, unmapped
 from tlenvs.knowledge import Arrays
 from tlenvs.knowledge.cache import digest_of
@@ -29,22 +31,24 @@ MEANING = ("view", "settings")
 
 
 def origin(context: Context) -> Arrays:
-    teachers = (each.original for each in context.teachers)
+    originals = (each.original for each in context.teachers)
+    teachers = _digests(t.fingerprint for t in originals if t.parts and t is not context.earlier)
+    stored: Any = context.earlier and context.earlier.extras.get(ORIGIN)
+    if stored and not len(teachers):  # The earlier run's bundle stands in for its teachers.
+        teachers = stored.to_dict()["teachers"]
     settings = context.settings.model_dump(mode="json", include=set(_SHAPING_SETTINGS))
     return Arrays.of(
         {
             "view": _view(context),
             "settings": _digests([settings]),
             "sources": _digests(source.to_data() for source in context.pair.sources),
-            "teachers": _digests(
-                each.fingerprint for each in teachers if each.parts and each is not context.earlier
-            ),
+            "teachers": teachers,
         }
     )
 
 
 def require_same(context: Context, name: str, aspects: tuple[str, ...]) -> None:
-    """Refuse an earlier run that differs in one of these; it may have had further sources."""
+    """Refuse an earlier run that differs in one of these."""
     assert context.earlier is not None
     stored: Any = context.earlier.extras.get(ORIGIN)
     if stored is None:
@@ -59,7 +63,7 @@ def require_same(context: Context, name: str, aspects: tuple[str, ...]) -> None:
         if aspect == "view":
             same = ours.shape == theirs.shape and np.allclose(ours, theirs, atol=1e-4)
         else:
-            same = np.array_equal(ours, theirs[: len(ours)])
+            same = np.array_equal(ours, theirs)
         if not same:
             raise ValueError(
                 f"what the bundle keeps of {name} was learned {_OTHERWISE[aspect]}, or leave "
@@ -78,13 +82,23 @@ def _view(context: Context, mapped: bool = True) -> np.ndarray:
     if not mapping or unmapped(teacher, "obs_to_target", "action_to_target"):
         return np.nan_to_num([bounds.low, bounds.high]).ravel()
     home = mapping.source
-    probes = batch_space(Tuple([home.observation_space, home.action_space]), _PROBES)
-    probes.seed(0)
-    obs, actions = probes.sample()
+    choices = batch_space(home.action_space, _PROBES)
+    choices.seed(0)
+    actions = choices.sample()
+    # A user's mapping need not be defined on states that never occur.
+    with closing(Task.of(home).envs(_PROBES, 1)) as envs:
+        envs.start(list(range(_PROBES)))
+        obs = deepcopy(envs.step(actions)[0])
+    at_home = _flat(Observations(home.observation_space).rows(obs), actions)
     if mapped:
-        obs, actions = mapping.obs_to_target(obs), mapping.action_to_target(actions)
-        obs = stack.observations.rows(obs)
+        rows = stack.observations.rows(mapping.obs_to_target(obs))
+        seen = _flat(rows, mapping.action_to_target(actions))
     else:
-        obs, bounds = Observations(home.observation_space).rows(obs), Actions(home.action_space)
-    parts = np.nan_to_num([bounds.low, bounds.high]), obs, actions
+        seen, bounds = at_home, Actions(home.action_space)
+    # As a change, the view through no mapping at all is the same from every source.
+    change = seen - at_home if seen.shape == at_home.shape else seen
+    return _flat(np.nan_to_num([bounds.low, bounds.high]), change)
+
+
+def _flat(*parts: Any) -> np.ndarray:
     return np.concatenate([np.ravel(part) for part in parts], dtype=float)

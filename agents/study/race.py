@@ -12,6 +12,7 @@ import torch
 from pydantic import Field
 from torch import nn
 
+import tlenvs
 from agents.backbones import BACKBONES
 from agents.backbones.settings import Settings
 from agents.core.agent import Phase
@@ -233,7 +234,9 @@ def _rehearsal(plan: RacePlan, seed: int) -> np.ndarray:
     teacher = plan.transfer and plan.transfer.knowledge
     if not (teacher and teacher.has("policy")) or plan.probing >= (plan.task.horizon or 0):
         return np.zeros(0)
-    source = teacher.mapping_from_original.source
+    source, horizon = teacher.mapping_from_original.source, plan.task.horizon
+    if (source.max_episode_steps or inf) > (horizon or 0):
+        source = tlenvs.domain(source, max_episode_steps=horizon)
     return np.asarray(teacher.original.record(source, episodes=1, seed=seed, cache=False).rewards)
 
 

@@ -16,6 +16,8 @@ from tlenvs.files import write_atomically
 
 FORMAT_VERSION = 1
 _MANIFEST = "run.json"
+# These settings came with a new behaviour. A run from before them resumes with the old one too.
+_FORMER_VALUES = {"anchor_weight": 0, "distill_rate": 0}
 _WRITTEN = ("agent", "transfer", "scratch", "tensorboard", "curves.csv", "report.html")
 
 
@@ -112,7 +114,8 @@ def _difference(
     if list(stored["arms"]) != list(asked["arms"]):
         return f"the arms {', '.join(stored['arms'])}"
     for arm, settings in asked["arms"].items():
-        before = defaults[arm] | stored["arms"][arm] | {"seeds": stored["seeds"]}
+        former = {name: old for name, old in _FORMER_VALUES.items() if settings.get(name) == old}
+        before = defaults[arm] | former | stored["arms"][arm] | {"seeds": stored["seeds"]}
         for name, value in (settings | {"seeds": asked["seeds"]}).items():
             if name != "differences" and name in before and before[name] != value:
                 return f"{name}={before[name]}, not {value}"

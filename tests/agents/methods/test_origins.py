@@ -42,6 +42,7 @@ def test_only_the_same_origin_is_accepted(method, backbone, grows):
     onward = tlenvs.pair("TLCartPole-gravity-v0", source=HEAVY.target)
     if grows:
         assert len(phases(onward)) == 1
+        assert len(phases(tlenvs.pair(HEAVY.target, source=onward.target))) == 1
     else:
         with pytest.raises(ValueError, match="other sources"):
             phases(onward)
@@ -68,3 +69,21 @@ def test_a_library_goes_on_only_in_the_spaces_of_its_last_task():
     assert len(onward({"mass": {"scale": 2}})) == 1
     with pytest.raises(ValueError, match="another mapping"):
         onward(turned.target.shifts[0])
+
+
+def test_a_mapping_is_asked_only_about_states_that_occur():
+    def on_the_track(obs):
+        assert (abs(obs[..., 0]) < 2.6).all()
+        return obs
+
+    maps = {"obs_to_source": lambda obs: obs, "obs_to_target": on_the_track}
+    mapping = tlenvs.Mapping(HEAVY.source, HEAVY.target, **maps)
+    assert "origin" in bundle_of(planned("epopt", "ppo", HEAVY, mapping=mapping)).extras
+
+
+def test_a_source_of_the_earlier_run_cannot_pass_for_a_new_target():
+    pair = tlenvs.pair("TripMix")
+    earlier = bundle_of(planned("usfa", "dqn", pair))
+    held_out = tlenvs.pair(pair.sources[1], source=pair.source)
+    with pytest.raises(ValueError, match="other sources"):
+        planned("usfa", "dqn", held_out, earlier).trial_phases()

@@ -102,3 +102,8 @@ def test_the_starts_of_episodes_decide_where_rewards_are_dense(shift, picked):
     loop = decided(tlenvs.pair(f"TLHalfCheetah-{shift}-v0", level="medium"), 8000)
     assert not loop.saw_an_end
     assert loop.picked == [picked]
+
+
+def test_the_teachers_episode_is_no_longer_than_the_targets():
+    pair = tlenvs.pair("TLPendulum-v0", source={"id": "TLPendulum-v0", "max_episode_steps": 5000})
+    assert len(decided(pair, 800).rehearsal) == 200

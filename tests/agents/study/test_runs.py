@@ -144,11 +144,15 @@ def test_a_factory_must_give_one_env():
 
 
 def test_replay_is_freed_before_the_next_run():
+    def open_replays():
+        return {part for part in gc.get_objects() if type(part) is Replay and part.is_open}
+
     gc.collect()
+    of_other_tests = open_replays()
     gc.disable()
     try:
         train(backbone="dqn", env=with_spaces(spaces.Box(0, 1, (50_000,)), spaces.Discrete(2)))
-        assert not [part for part in gc.get_objects() if type(part) is Replay and part.is_open]
+        assert open_replays() == of_other_tests
     finally:
         gc.enable()
 
@@ -170,6 +174,17 @@ def test_a_run_from_before_a_setting_existed_had_its_default(tmp_path):
     assert train(out=tmp_path, gamma=0.99).curves == first.curves
     with pytest.raises(ValueError, match=r"holds a run with gamma=0\.99, not 0\.5"):
         train(out=tmp_path, gamma=0.5)
+
+
+def test_a_run_from_before_the_anchor_resumes_without_one(tmp_path):
+    options = {"steps": 8, "seeds": 1, "evaluations": 0, "threads": 1, "anchor_weight": 0}
+    agents.transfer("TLRooms-v0", "finetune", out=tmp_path, **options)
+    manifest = json.loads((tmp_path / "run.json").read_text())
+    del manifest["arms"]["transfer"]["anchor_weight"]
+    (tmp_path / "run.json").write_text(json.dumps(manifest))
+    agents.transfer("TLRooms-v0", "finetune", out=tmp_path, **options)
+    with pytest.raises(ValueError, match="holds a run with anchor_weight"):
+        agents.transfer("TLRooms-v0", "finetune", out=tmp_path, **options | {"anchor_weight": 2})
 
 
 def test_a_finished_run_is_given_back_and_never_overwritten_unasked(tmp_path):
