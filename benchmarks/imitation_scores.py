@@ -28,7 +28,11 @@ from tlenvs.knowledge.cache import digest_of
 RUNS = Path("runs", "imitation")
 SEEDS = (0, 1, 2)
 # Where settings were changed after a look at the usual seeds, the score comes from new ones.
-FRESH_SEEDS = {("gail", "HalfCheetah"): (3, 4, 5, 6, 7), ("bc", "HalfCheetah"): (3, 4, 5)}
+FRESH_SEEDS = {
+    ("bc", "HalfCheetah"): (3, 4, 5),
+    ("gail", "HalfCheetah"): (3, 4, 5, 6, 7),
+    ("gail", "Hopper"): (3, 4, 5, 6),
+}
 CHECKS, CHECK_EPISODES, FINAL_EPISODES = 20, 5, 50
 ON_SAC = {"backbone": "sac", "imitation_reward": "odds", "discriminator_every": 32, "gamma": 0.97}
 CASES = {
@@ -45,7 +49,7 @@ CASES = {
     | {"steps": 2_400_000, "envs": 24, "train_every": 12, "buffer_size": 150_000}
     | {"discriminator_rate": 2e-3, "discriminator_every": 64, "gradient_penalty": 0.3}
     | {"demonstrations": 30},
-    ("gail", "Hopper"): {"backbone": "ppo", "steps": 700_000, "envs": 16, "log_std": -1.0},
+    ("gail", "Hopper"): {"backbone": "ppo", "steps": 1_200_000, "envs": 16, "log_std": -1.0},
     ("sail", "HalfCheetah"): ON_SAC
     | {"steps": 140_000, "hidden": [64, 64], "knowledge": "medium", "demonstrations": 4},
 }
