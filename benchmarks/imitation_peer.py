@@ -87,7 +87,7 @@ class Checks:
 
 
 def train_like_ours(demos, spaces, seed: int, check: Checks, quiet: dict) -> None:
-    """GAIL on SAC, with our sizes, rates and update ratios. It has no gradient penalty."""
+    """GAIL on SAC, with our sizes, rates and steps to an update. The rest is the library's."""
     venv = DummyVecEnv([lambda: gym.make(ENV)] * 24)
     layers = {"hid_sizes": (64, 64), "activation": torch.nn.Tanh}
     reward = BasicRewardNet(*spaces, normalize_input_layer=RunningNorm, **layers)

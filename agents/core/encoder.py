@@ -11,6 +11,8 @@ from tlenvs import knowledge
 
 _CLIP = 10.0
 _SMALLEST_VARIANCE = 1e-6
+LEAST_STD = _SMALLEST_VARIANCE**0.5
+"""That of an entry which never varied."""
 
 
 class Moments(Part):

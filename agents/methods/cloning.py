@@ -14,12 +14,13 @@ from agents.backbones.settings import Settings
 from agents.core.agent import Agent, Phase
 from agents.core.batch import Batch
 from agents.core.dataset import Dataset
-from agents.core.encoder import Encoder
-from agents.core.layers import Net, assign, to_numpy
+from agents.core.encoder import LEAST_STD, Encoder
+from agents.core.layers import assign, to_numpy
 from agents.core.learners import Descent, Effect, Objective, Step, Term, Update
 from agents.core.models import ActorCritic, QCritic, ValueCritic
 from agents.core.optimizer import Adam
 from agents.core.randomness import stream
+from agents.methods.constants import first_layers
 from agents.methods.method import Context
 from agents.methods.teacher import advice, cross_entropy
 from tlenvs import Bundle
@@ -28,7 +29,6 @@ _BATCH = 256
 _LEARNING_RATE = 3e-3
 _TYPICAL_SCALED_VALUE = 3.0
 _RIDGE = 1e-2
-_LEAST_SPREAD = 1e-3  # That at which an encoder settles.
 
 
 class CloningSettings(Settings):
@@ -125,10 +125,9 @@ def _without_constants(
     Such weights would stay random or serve as a bias, and in the target the entries may move.
     """
     mean, std = to_numpy(encoder.mean[seed, 0]), to_numpy(encoder.std[seed, 0])
-    constant = rows.std(0, dtype=float) <= _LEAST_SPREAD * std
-    for net in nn.ModuleList(cloned).modules():
-        if isinstance(net, Net):
-            net.layers[0].weight.detach()[seed, :, np.flatnonzero(constant).tolist()] = 0
+    constant = rows.std(0, dtype=float) <= LEAST_STD * std
+    for layer in first_layers(*cloned):
+        layer.weight.detach()[seed, :, np.flatnonzero(constant).tolist()] = 0
     return np.where(constant, mean, rows)
 
 

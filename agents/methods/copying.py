@@ -14,6 +14,7 @@ from gymnasium import spaces
 
 from agents.backbones.linear import LinearModel
 from agents.core.distributions import ActionRange
+from agents.core.encoder import LEAST_STD
 from agents.core.layers import Net, assign, to_numpy
 from agents.core.models import ActorCritic, Model, QCritic, QNetwork
 from agents.core.stack import Stack
@@ -23,7 +24,6 @@ from tlenvs import Bundle, knowledge
 
 _PROBES = 32
 _NUDGE = 2.0**-6  # A power of two, so that the slope of an identity comes out exact.
-_STD_FLOOR = 1e-3  # An encoder's, for an entry that never varied.
 
 
 def teacher_shape(teacher: Bundle, backbone: str) -> dict[str, Any]:
@@ -208,7 +208,7 @@ class _Copier:
         theirs = getattr(self.source.policy, "normalizer", None)
         if theirs is None or self.slope is None or not self.encoder.can_normalize:
             return
-        held = np.isclose(theirs.std, _STD_FLOOR) & self.slope.any(0)
+        held = np.isclose(theirs.std, LEAST_STD) & self.slope.any(0)
         if not held.any():
             return
         space = self.stack.observations.space

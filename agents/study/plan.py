@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from numbers import Integral
 from typing import Any
 
@@ -119,7 +120,8 @@ class Plan:
         context = Context(transfer.pair, transfer.knowledge, stack, build, settings, *given)
         phases = transfer.method.phases(context)
         if transfer.method.name in (kept := phases[-1].agent.kept):
-            kept[ORIGIN] = lambda seed: origin(context)
+            of_all_seeds = cache(partial(origin, context))
+            kept[ORIGIN] = lambda seed: of_all_seeds()
         if any(p.agent.annotations and isinstance(p.agent.data, HindsightReplay) for p in phases):
             raise ValueError(
                 f"{transfer.method.name} asks the teacher about each step's own goal, which "

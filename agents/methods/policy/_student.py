@@ -18,7 +18,7 @@ from agents.core.distributions import Categorical
 from agents.core.layers import Net
 from agents.core.models import ActorCritic, Model, QCritic, QNetwork
 from agents.core.stack import Stack
-from agents.methods.constants import checkpoint_fixed_entries, release_constants
+from agents.methods.constants import checkpoint_fixed_entries, first_layers, release_constants
 from agents.methods.method import Context
 from agents.methods.policy._warm_start import WarmStartSettings
 from agents.methods.teacher import action_gap, advice
@@ -123,6 +123,6 @@ def _hand_over(agent: Agent, student: Model, with_head: bool, power: float) -> N
         for weights in head.parameters():
             weights.mul_(power * (getattr(model, "temperature", 0.0) or 1.0))
     encoder.fixed.copy_(student.encoder.fixed)
-    release_constants(encoder, model, student)
+    release_constants(encoder, first_layers(model, student))
     if follow := agent.steps.get("targets"):
         follow.catch_up()

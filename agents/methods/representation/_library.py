@@ -15,8 +15,7 @@ from agents.core.distributions import ActionRange
 from agents.core.layers import Linear, Net, to_numpy
 from agents.core.models import QModel
 from agents.core.stack import Stack
-from agents.methods.constants import checkpoint_fixed_entries
-from agents.methods.representation._constants import release
+from agents.methods.constants import checkpoint_fixed_entries, release_constants
 from tlenvs import knowledge
 from tlenvs.knowledge import MaxDiscreteQ, MaxQ
 
@@ -182,11 +181,11 @@ class Library(QModel):
 
     def release_constants(self) -> None:
         """Before the target: the normaliser will move only the entries that have not varied."""
-        release(self.encoder, self.readers())
+        release_constants(self.encoder, self.readers())
 
     def ignore_constants(self) -> None:
         """For a library that learns no more: those entries lose their weights, and no more."""
-        release(copy.deepcopy(self.encoder), self.readers())
+        release_constants(copy.deepcopy(self.encoder), self.readers())
 
     @torch.no_grad()
     def copy_values(self, model: Any) -> None:
@@ -205,7 +204,7 @@ class Library(QModel):
         model.encoder.load_state_dict(self.encoder.state_dict())
         for ours, theirs in zip(self.head.parameters(), model.net.parameters(), strict=True):
             theirs.copy_(scored(ours) if ours in self._by_policy else ours)
-        release(model.encoder, model.net.layers[:1], keeps_moving=True)
+        release_constants(model.encoder, model.net.layers[:1], keeps_moving=True)
 
     @property
     def _by_policy(self) -> set[Tensor]:

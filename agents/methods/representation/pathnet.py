@@ -16,10 +16,10 @@ from agents.core.layers import Linear, Net, to_numpy
 from agents.core.part import Part
 from agents.core.stack import Stack
 from agents.methods import Context, Method, Showcase
+from agents.methods.constants import release_constants
 from agents.methods.keeping import keep, recall
 from agents.methods.origins import EVERYTHING, MEANING
 from agents.methods.representation import _parts as parts
-from agents.methods.representation._constants import release
 from agents.methods.representation._tags import Tagged
 from tlenvs import knowledge
 
@@ -197,7 +197,9 @@ def _inherit(agent: Any, before: Any) -> None:
             own.copy_(torch.where(kept > 0, theirs, own))
     parts.take_normalizer(agent.model, before.model)
     # Frozen modules need the inputs that they read to stay as they were.
-    release(agent.model.encoder.plain, (net.grid[0] for net in parts.nets_of(agent.model)))
+    release_constants(
+        agent.model.encoder.plain, (net.grid[0] for net in parts.nets_of(agent.model))
+    )
     agent.learners["evolution"].express()
 
 

@@ -19,9 +19,9 @@ from agents.core.layers import Net
 from agents.core.part import Part
 from agents.core.stack import Stack
 from agents.methods import Context, Method, Showcase
+from agents.methods.constants import release_constants
 from agents.methods.keeping import keep, recall
 from agents.methods.representation import _parts as parts
-from agents.methods.representation._constants import release
 from agents.methods.representation._tags import Tagged, lanes_for
 from tlenvs import Bundle, Domain, Pair
 from tlenvs.knowledge.architectures import Subpolicies
@@ -226,7 +226,7 @@ def _sketch_of(domain: Domain) -> str:
 def _inherit(agent: Any, learned: nn.ModuleDict) -> None:
     parts.copy_all(agent.model.actor.parameters(), learned["actor"].parameters())
     parts.take_normalizer(agent.model, learned)
-    release(agent.model.encoder.plain, agent.model.actor.net.subpolicies.layers[:1])
+    release_constants(agent.model.encoder.plain, agent.model.actor.net.subpolicies.layers[:1])
 
 
 def sketches(context: Context) -> list[Phase]:

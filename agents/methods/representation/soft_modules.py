@@ -18,10 +18,9 @@ from agents.core.layers import Linear, Net, to_numpy
 from agents.core.learners import Descent
 from agents.core.stack import Stack
 from agents.methods import Context, Method, Showcase
-from agents.methods.constants import checkpoint_fixed_entries
+from agents.methods.constants import checkpoint_fixed_entries, release_constants
 from agents.methods.keeping import keep, recall
 from agents.methods.representation import _parts as parts
-from agents.methods.representation._constants import release
 from agents.methods.representation._tags import Tagged, lanes_for
 from agents.methods.warm_start import warm_start
 from tlenvs.knowledge.architectures import RoutedNetwork
@@ -163,7 +162,9 @@ def _inherit(agent: Any, source: Any) -> None:
             own.copy_(theirs.mean(2, keepdim=True) if own is net.embedding else theirs)
     agent.model.log_temperature.copy_(source.log_temperatures.mean(1, keepdim=True))
     parts.take_normalizer(agent.model, source)
-    release(agent.model.encoder, (n.base for n in parts.nets_of(agent.model)), keeps_moving=True)
+    release_constants(
+        agent.model.encoder, (n.base for n in parts.nets_of(agent.model)), keeps_moving=True
+    )
     parts.catch_up(agent)
 
 

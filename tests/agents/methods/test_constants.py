@@ -4,7 +4,7 @@ from tiny import loop_of, quick
 
 import tlenvs
 from agents.core.tasks import Task
-from agents.methods.constants import release_constants
+from agents.methods.constants import first_layers, release_constants
 from agents.study.arms import Budget, scratch_plan
 
 
@@ -14,5 +14,5 @@ def test_only_entries_that_were_seen_to_be_constant_lose_their_weights(seen, rea
     model = loop_of(scratch_plan(task, Budget(8), "sac", quick("sac"))).phase.agent.model
     if seen:
         model.encoder.observe(torch.tensor([seen]))
-    release_constants(model.encoder, model)
+    release_constants(model.encoder, first_layers(model))
     assert model.actor.net.layers[0].weight.any(-1).flatten().tolist() == read
